@@ -1,0 +1,102 @@
+# `make` lists the targets. Each takes DATA=folder; experiments also take BUDGET=quick|paper and SEEDS="0 1 2".
+PYTHON ?= python3
+VENV ?= .venv
+DATA ?= data
+MODEL ?= field
+FORMAT ?= savedmodel
+SEEDS ?= 0
+BASELINE ?= ../shared/baseline/usual_stack.py
+EXPERIMENTS := cdvr ablation baselines robustness faithfulness complexity sugarcane doubt withheld
+
+# A variable's text as one shell word, whatever it holds.
+word_of = '$(subst ','\'',$(value $1))'
+option = $(if $(value $2),$1 $(call word_of,$2))
+RUN := $(VENV)/bin/python -m
+TRAIN = $(RUN) plant_disease train $(call word_of,DATA) --resume $(call option,--epochs,EPOCHS)
+out = --out $(if $(value OUT),$(call word_of,OUT),$1)
+
+.DEFAULT_GOAL := help
+.PHONY: help explain test lint data export bench scale train-hfanet train-mobres train-mobres-cpu train-field train-field-cpu $(EXPERIMENTS)
+
+help:
+	@echo 'make explain [IMAGE=leaf.jpg]   diagnose a photo and draw why'
+	@echo 'make test | lint                check the project'
+	@echo 'make data                       download PlantVillage and PlantDoc'
+	@echo 'make train-hfanet | train-mobres | train-field   [OUT= RECIPE= EPOCHS=]; want a GPU'
+	@echo 'make train-mobres-cpu | train-field-cpu          what two cores can do'
+	@echo 'make export [MODEL= FORMAT=savedmodel|litert|onnx QUANTIZE= OUT=]'
+	@echo 'make $(EXPERIMENTS)'
+	@echo 'make bench | scale              time every interface; measure memory on large inputs'
+
+$(VENV)/bin/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/light: setup.cfg | $(VENV)/bin/python
+	$(RUN) pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/train: setup.cfg | $(VENV)/bin/python
+	$(RUN) pip install --quiet --editable '.[train]'
+	@touch $@ $(VENV)/light
+
+$(VENV)/all: setup.cfg | $(VENV)/bin/python
+	$(RUN) pip install --quiet --editable '.[train,jax,serve,dev]'
+	@touch $@ $(VENV)/train $(VENV)/light
+
+data/drawn-leaf.png: | $(VENV)/light
+	@mkdir -p data
+	@$(VENV)/bin/python -c 'from plant_disease.imaging.sample import sample_leaf; sample_leaf().save("$@")'
+
+explain: $(VENV)/light $(if $(value IMAGE),,data/drawn-leaf.png)
+	@$(if $(value IMAGE),,echo 'No IMAGE= given, so this is a drawing of a leaf, not a photo.')
+	@$(RUN) plant_disease.explain $(call option,--model,MODEL) $(call option,--out,OUT) -- $(if $(value IMAGE),$(call word_of,IMAGE),data/drawn-leaf.png)
+
+test: $(VENV)/all
+	$(RUN) pytest
+
+lint: $(VENV)/all
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+
+data: $(VENV)/light
+	@$(RUN) plant_disease download $(call word_of,DATA)
+
+train-hfanet: RECIPE ?= hfanet-paper
+train-hfanet: $(VENV)/train
+	$(TRAIN) --subset plantvillagedoc --model hfanet $(call option,--recipe,RECIPE) $(call out,runs/hfanet)
+
+train-mobres: RECIPE ?= mobres-paper
+train-mobres: $(VENV)/train
+	$(TRAIN) --subset plantvillage --model mobres $(call option,--recipe,RECIPE) $(call out,runs/mobres)
+
+runs/mobres-mobilenet: | $(VENV)/train
+	$(TRAIN) --subset plantvillage --model mobres-mobilenet --recipe mobres-cpu-1 --out $@
+
+train-mobres-cpu: | runs/mobres-mobilenet
+	$(TRAIN) --subset plantvillage --model mobres --from runs/mobres-mobilenet --recipe mobres-cpu-2 $(call out,runs/mobres)
+
+runs/field-teacher: | $(VENV)/train
+	$(TRAIN) --model dinov2 --recipe field-teacher --out $@
+
+train-field: RECIPE ?= field
+train-field: | runs/field-teacher
+	$(TRAIN) --model mobres-field --teacher runs/field-teacher $(call option,--recipe,RECIPE) $(call out,runs/field)
+
+train-field-cpu: $(VENV)/train
+	$(TRAIN) --from field --recipe field-cpu $(call out,runs/field)
+
+export: $(VENV)/train
+	@$(RUN) plant_disease export $(call option,--model,MODEL) $(call option,--format,FORMAT) $(call option,--quantize,QUANTIZE) \
+		$(if $(filter-out file,$(origin DATA)),$(call option,--photos,DATA)) \
+		$(call out,exports/model$(if $(QUANTIZE),-$(QUANTIZE))$(if $(filter litert,$(FORMAT)),.tflite)$(if $(filter onnx,$(FORMAT)),.onnx))
+
+$(EXPERIMENTS): $(VENV)/train
+	@$(RUN) experiments.$@ $(call option,--data,DATA) $(call option,--budget,BUDGET) $(call option,--seeds,SEEDS) \
+		$(call option,--a,A) $(call option,--b,B)
+
+bench: $(VENV)/all
+	@$(RUN) experiments.bench $(call option,--data,DATA) $(call option,--baseline,BASELINE)
+
+scale: $(VENV)/all
+	@$(RUN) experiments.scale
