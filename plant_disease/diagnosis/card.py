@@ -1,0 +1,43 @@
+"""model.json: everything about a model but its numbers."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from plant_disease.errors import UserError
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Card:
+    architecture: str
+    options: dict[str, Any]  # The builder's arguments; always holds the input's `size`.
+    iace: bool
+    paths: list[str]  # A name for each last feature map, in the order of the head's rows.
+    classes: list[str]
+    min_confidence: float = 0.0
+    min_confidence_by_crop: dict[str, float] = field(default_factory=dict)
+    max_novelty: float = 4.0  # No photo can exceed this.
+    lab_only: list[str] = field(default_factory=list)  # Classes that were never trained on a field photo.
+    training: dict[str, Any] = field(default_factory=dict)
+    scores: dict[str, Any] = field(default_factory=dict)
+    checksums: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        return int(self.options["size"])
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT, **asdict(self)}, indent=1) + "\n"
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Card":
+        values = json.loads(text)
+        if (version := values.pop("format")) > FORMAT:
+            raise UserError(f"it has format {version}, and this version reads up to {FORMAT}; upgrade plant-disease")
+        card = cls(**values)
+        limits = [card.min_confidence, card.max_novelty, *card.min_confidence_by_crop.values()]
+        if card.size < 1 or min(limits) < 0 or not all(isinstance(name, str) for name in card.classes + card.lab_only):
+            raise ValueError("its size, thresholds or classes are not valid")
+        return card

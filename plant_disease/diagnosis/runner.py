@@ -1,0 +1,66 @@
+"""Runs backbone.tflite: a photo in, the last feature maps out. One runner serves any number of threads."""
+
+import threading
+from typing import Any
+
+import numpy as np
+
+from plant_disease.diagnosis.card import Card
+from plant_disease.parallel import CORES
+
+WIDE = min(CORES, 4)  # Threads for a pass that has the machine to itself.
+
+
+def prepare(pixels: np.ndarray, card: Card) -> np.ndarray:
+    """What a network is given for a squashed uint8 photo. Training uses this too."""
+    if card.iace:
+        from plant_disease.imaging.iace import iace  # OpenCV is slow to import.
+
+        pixels = iace(pixels)
+    return np.multiply(pixels, np.float32(1 / 255), dtype=np.float32)
+
+
+def pooled(maps: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate([grid.mean((0, 1)) for grid in maps])
+
+
+class Runner:
+    def __init__(self, backbone: bytes, card: Card) -> None:
+        self.backbone, self.card = backbone, card
+        self.idle: dict[int, list[Any]] = {1: [], WIDE: []}
+        self.slots = threading.Semaphore(CORES)
+        self.busy: list[None] = []
+
+    def start(self, threads: int) -> Any:
+        from ai_edge_litert.interpreter import Interpreter  # Hosts that only train need not have it.
+
+        interpreter = Interpreter(model_content=self.backbone, num_threads=threads)
+        interpreter.allocate_tensors()
+        outputs = sorted((detail["name"], detail["index"]) for detail in interpreter.get_output_details())
+        return interpreter, interpreter.get_input_details()[0]["index"], [index for _, index in outputs]
+
+    def maps(self, pixels: np.ndarray, alone: bool = False) -> list[np.ndarray]:
+        """`alone` spreads this pass over the cores if no other is running; a batch is quicker with one pass a core."""
+        photo = prepare(pixels, self.card)[None]
+        with self.slots:
+            threads = WIDE if alone and not self.busy else 1
+            self.busy.append(None)
+            try:
+                session = self.take(threads)
+                interpreter, source, outputs = session
+                interpreter.set_tensor(source, photo)
+                interpreter.invoke()
+                found = [interpreter.get_tensor(index)[0] for index in outputs]
+                self.idle[threads].append(session)
+                return found
+            finally:
+                self.busy.pop()
+
+    def take(self, threads: int) -> Any:
+        try:
+            return self.idle[threads].pop()
+        except IndexError:
+            return self.start(threads)
+
+    def features(self, pixels: np.ndarray, alone: bool = False) -> np.ndarray:
+        return pooled(self.maps(pixels, alone))
