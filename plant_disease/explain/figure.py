@@ -1,0 +1,112 @@
+"""The figure, drawn with Pillow: importing matplotlib would take longer than the whole diagnosis."""
+
+import os
+import textwrap
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from plant_disease.diagnosis.result import Diagnosis, percent
+from plant_disease.explain import TITLES
+from plant_disease.explain.cams import resized
+from plant_disease.labels.names import display
+
+PANEL, GAP, TITLE = 448, 20, 28
+OPACITY = 0.6
+INK, MUTED, BAR, TRACK = "#1b1b1b", "#555555", "#33608c", "#e6e6e6"
+PATH_TITLES = {"residual": "residual path", "mobilenet": "MobileNetV2 path"}
+# Points along matplotlib's "inferno", which rises evenly in lightness and so reads with any colour vision.
+INFERNO = np.array(
+    [
+        (0, 0, 4),
+        (33, 12, 74),
+        (87, 16, 110),
+        (138, 34, 106),
+        (188, 55, 84),
+        (228, 90, 49),
+        (249, 142, 9),
+        (249, 203, 53),
+        (252, 255, 164),
+    ]
+)
+PALETTE = (
+    np.stack([np.interp(np.linspace(0, 8, 256), range(9), part) for part in INFERNO.T], 1).astype(np.uint8).tobytes()
+)
+
+
+@cache
+def font(size: int, bold: bool = False) -> ImageFont.FreeTypeFont:
+    """matplotlib's DejaVu, which has far more scripts than Pillow's own font."""
+    spec = find_spec("matplotlib")
+    assert spec and spec.origin
+    return ImageFont.truetype(Path(spec.origin).parent / f"mpl-data/fonts/ttf/DejaVuSans{'-Bold' * bold}.ttf", size)
+
+
+def fitted(image: Image.Image) -> Image.Image:
+    scale = PANEL / max(image.size)
+    size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
+    return image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
+
+
+def heat(values: np.ndarray, size: tuple[int, int]) -> Image.Image:
+    """A map in colour, from no evidence (0 or less) to its own strongest."""
+    levels = np.clip(resized(values, size) * (255 / max(float(values.max()), 1e-12)), 0, 255)
+    image = Image.fromarray(levels.astype(np.uint8))
+    image.putpalette(PALETTE)
+    return image.convert("RGB")
+
+
+def overlay(photo: Image.Image, values: np.ndarray) -> Image.Image:
+    """On a grey copy, so that every colour in the panel belongs to the map."""
+    return Image.blend(photo.convert("L").convert("RGB"), heat(values, photo.size), OPACITY)
+
+
+def title_of(name: str) -> str:
+    method, _, path = name.partition("_")
+    return f"{TITLES[method]}, {PATH_TITLES[path]}" if path else TITLES[method]
+
+
+def draw_figure(photo: Image.Image, diagnosis: Diagnosis, label: str, maps: dict[str, np.ndarray]) -> Image.Image:
+    panels = [(os.path.basename(diagnosis.path or "Photo"), photo)]
+    panels += [(title_of(name), overlay(photo, values)) for name, values in maps.items()]
+    by_path = any("_" in name for name in maps)
+    columns = 4 if by_path else 2 if len(panels) == 4 else min(len(panels), 3)
+    cells = [(0, 0), *((i // 3, 1 + i % 3) if by_path else divmod(i + 1, columns) for i in range(len(maps)))]
+    cell_width, cell_height = max(photo.width, 336) + GAP, TITLE + photo.height + GAP
+    width = GAP + columns * cell_width
+    notes = [
+        line for note in diagnosis.advice + diagnosis.caveats for line in textwrap.wrap(note, (width - 2 * GAP) // 7)
+    ]
+    foot = 64 + (cells[-1][0] + 1) * cell_height
+    figure = Image.new("RGB", (width, foot + 96 + 19 * len(notes)), "white")
+    draw = ImageDraw.Draw(figure)
+
+    def write(x: float, y: float, text: str, room: float, size: int = 15, fill: str = INK, anchor: str = "la") -> None:
+        text, face = "".join(c if c.isprintable() else "?" for c in text[:200]), font(size, size > 20)
+        while len(text) > 1 and face.getlength(text) > room:
+            text = text[:-2] + "…"
+        draw.text((x, y), text, fill, face, anchor)
+
+    write(GAP, GAP, str(diagnosis), width - 2 * GAP, 22)
+    for (row, column), (title, image) in zip(cells, panels, strict=True):
+        x, y = GAP + column * cell_width, 64 + row * cell_height
+        write(x, y + 2, title, cell_width - GAP, fill=MUTED)
+        figure.paste(image, (x, y + TITLE))
+    room = cell_width - GAP
+    for i, candidate in enumerate(diagnosis.top):
+        y = foot + 28 * i
+        write(GAP, y, display(candidate.label), room - 56, 14)
+        write(GAP + room, y, percent(candidate.probability), 56, 14, anchor="ra")
+        draw.rectangle((GAP, y + 19, GAP + room, y + 22), TRACK)
+        draw.rectangle((GAP, y + 19, GAP + round(room * candidate.probability), y + 22), BAR)
+    x = GAP + cell_width
+    write(x, foot, f"Evidence for {display(label)}", width - x - GAP, 14)
+    figure.paste(overlay(Image.new("RGB", (room, 16), "gray"), np.linspace(0, 1, 256)[None]), (x, foot + 24))
+    write(x, foot + 44, "none", room, 13, MUTED)
+    write(x + room, foot + 44, "strongest in the map", room, 13, MUTED, "ra")
+    for i, line in enumerate(notes):
+        write(GAP, foot + 90 + 19 * i, line, width - GAP, 13, MUTED)
+    return figure
