@@ -1,0 +1,104 @@
+"""Decode once: photos at the model's size, in memory-mapped shards that any number of runs can share.
+
+A photo is known by its path, size and times, so a changed file is decoded again. A shard is never changed once
+written, and its index appears last, so a killed run leaves nothing that is half there.
+"""
+
+import hashlib
+import os
+import tempfile
+import time
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from plant_disease.datasets.duplicates import fingerprint
+from plant_disease.datasets.survey import mark_copies, readable, survey
+from plant_disease.errors import PhotoError
+from plant_disease.files import staged
+from plant_disease.progress import log
+
+SHARD_BYTES = 32 << 20
+KEEP_SECONDS = 30 * 24 * 3600  # Shards that no run has used for this long are removed.
+
+
+@cache
+def scratch() -> tempfile.TemporaryDirectory[str]:
+    log.warning("The cache folder is read-only, so decoded photos are kept for this run only. Set PLANT_DISEASE_CACHE.")
+    return tempfile.TemporaryDirectory(prefix="plant-disease-")
+
+
+def cache_folder(size: int) -> Path:
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    folder = Path(os.environ.get("PLANT_DISEASE_CACHE") or home / "plant-disease") / f"photos-{size}"
+    with suppress(OSError):
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    return folder if os.access(folder, os.W_OK) else Path(tempfile.mkdtemp(dir=scratch().name))
+
+
+def identity(path: str) -> str:
+    try:
+        stat = os.stat(path)
+    except (OSError, ValueError):
+        return path  # Reading it will say why.
+    known = (os.path.abspath(path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    return hashlib.blake2b(ascii(known).encode(), digest_size=16).hexdigest()
+
+
+def cached(photos: pd.DataFrame, size: int) -> pd.DataFrame:
+    """The readable photos, with their copies marked and the columns `shard` and `slot` that `pixels` takes."""
+    folder, names = cache_folder(size), [identity(path) for path in photos.path]
+    wanted = dict(zip(names, photos.path, strict=True))
+    found: dict[str, tuple[str, int, np.ndarray] | PhotoError] = {}
+
+    def take(index: Path) -> None:
+        shard = index.with_suffix(".npy")
+        with np.load(index) as stored:
+            if slots := [(slot, name) for slot, name in enumerate(stored["names"].tolist()) if name in wanted]:
+                os.utime(shard)
+                os.utime(index)
+                prints, location = stored["prints"], str(shard)
+                found.update((name, (location, slot, prints[slot])) for slot, name in slots)
+
+    def store(batch: list[tuple[str, np.ndarray, np.ndarray]]) -> None:
+        index = folder / f"{os.urandom(8).hex()}.npz"
+        stored, images, prints = map(np.array, zip(*batch, strict=True))
+        with staged(index.with_suffix(".npy")) as partial:
+            np.save(partial, images)
+        with staged(index) as partial:
+            np.savez(partial, names=stored, prints=prints)
+        take(index)
+        batch.clear()
+
+    for path in sorted(folder.iterdir()):
+        with suppress(FileNotFoundError):  # Another run, or the user, removed it meanwhile.
+            if path.stat().st_mtime < time.time() - KEEP_SECONDS:
+                path.unlink()
+            elif path.match("[!.]*.npz"):
+                take(path)
+    batch: list[tuple[str, np.ndarray, np.ndarray]] = []
+    missing = [name for name in wanted if name not in found]
+    results = survey([wanted[name] for name in missing], size, lambda rgb: (rgb, fingerprint(rgb)), "Decoding")
+    for name, result in zip(missing, results, strict=True):
+        if isinstance(result, PhotoError):
+            found[name] = result
+        else:
+            batch.append((name, *result))
+        if len(batch) * size * size * 3 >= SHARD_BYTES:
+            store(batch)
+    if batch:
+        store(batch)
+    photos, places = readable(photos, [found[name] for name in names])
+    shards, slots, prints = zip(*places, strict=True)
+    return mark_copies(photos.assign(shard=shards, slot=slots), prints)
+
+
+def pixels(shard: str, slot: int) -> np.ndarray:
+    """Mapped for this one photo, so that a long run's resident memory does not grow with the cache."""
+    with open(shard, "rb") as file:
+        np.lib.format.read_magic(file)
+        shape, _, _ = np.lib.format.read_array_header_1_0(file)
+        return np.array(np.memmap(file, np.uint8, "r", file.tell(), shape)[slot])

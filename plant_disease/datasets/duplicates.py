@@ -1,0 +1,67 @@
+"""Find copies of a photo: resized, re-saved, mirrored or turned by right angles."""
+
+import cv2
+import numpy as np
+from scipy.fft import dctn
+from scipy.ndimage import uniform_filter
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+SIDE = 32
+BANDS = 5  # Of the cosine transform, each way, for the search.
+NEIGHBOURS = 8
+RADIUS = 0.2
+SAME = 0.8  # Correlation of fine detail from which two photos are one.
+CHUNK = 2048
+
+
+def fingerprint(rgb: np.ndarray) -> np.ndarray:
+    """A grey thumbnail and the mean colour, as 1,027 bytes."""
+    small = cv2.resize(rgb, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+    return np.append(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY), np.array(cv2.mean(small)[:3], np.uint8))
+
+
+def thumbnails(prints: np.ndarray) -> np.ndarray:
+    return prints[:, : SIDE * SIDE].reshape(-1, SIDE, SIDE).astype(np.float32)
+
+
+def outline(prints: np.ndarray) -> np.ndarray:
+    """A few numbers that mirroring and turning leave alone: those only swap and negate cosine coefficients."""
+    size = np.abs(dctn(thumbnails(prints), axes=(1, 2), norm="ortho")[:, :BANDS, :BANDS])
+    size *= np.sqrt(np.add.outer(range(BANDS), range(BANDS)))  # Drops the brightness, and evens out the bands.
+    swapped = size.transpose(0, 2, 1)
+    ordered = np.where(np.tri(BANDS, dtype=bool), np.maximum(size, swapped), np.minimum(size, swapped))
+    flat = ordered.reshape(len(prints), -1)
+    return flat / (np.linalg.norm(flat, axis=1, keepdims=True) + 1e-3)
+
+
+def detail(prints: np.ndarray) -> np.ndarray:
+    grey = thumbnails(prints)
+    fine = grey - uniform_filter(grey, (1, 5, 5))
+    return fine / (np.linalg.norm(fine, axis=(1, 2), keepdims=True) + 1)
+
+
+def likeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Each pair's best correlation over the eight ways to lay one on the other."""
+    a, b = detail(first), detail(second)
+    ways = [side[:, ::y, ::x] for side in (b, b.transpose(0, 2, 1)) for y in (1, -1) for x in (1, -1)]
+    return np.max([np.einsum("nij,nij->n", a, way) for way in ways], axis=0)
+
+
+def components(count: int, pairs: np.ndarray) -> np.ndarray:
+    """A number per item, shared by all that `pairs` link."""
+    return connected_components(coo_array((np.ones(len(pairs), bool), pairs.T), (count, count)), directed=False)[1]
+
+
+def copy_sets(prints: np.ndarray) -> np.ndarray:
+    """A number per photo, shared by its copies. Only each photo's nearest outlines are compared in detail."""
+    if not len(prints):
+        return np.zeros(0, int)
+    _, first, inverse = np.unique(prints.view(f"V{prints.shape[1]}").ravel(), return_index=True, return_inverse=True)
+    points = np.concatenate([outline(prints[first[i : i + CHUNK]]) for i in range(0, len(first), CHUNK)])
+    distance, near = KDTree(points, 64).query(points, NEIGHBOURS + 1, eps=1, distance_upper_bound=RADIUS, workers=-1)
+    own, rank = np.nonzero(np.isfinite(distance) & (near != np.arange(len(points))[:, None]))
+    pairs = np.unique(np.sort(np.stack([own, near[own, rank]], 1)), axis=0)
+    same = [likeness(*prints[first[pairs[i : i + CHUNK].T]]) >= SAME for i in range(0, len(pairs), CHUNK)]
+    return components(len(first), pairs[np.concatenate(same)] if same else pairs)[inverse]
