@@ -1,0 +1,65 @@
+"""Between Keras models and what a model folder stores: a card, and arrays named "layer/variable"."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import keras
+import numpy as np
+import safetensors.numpy
+
+from plant_disease.diagnosis.card import Card
+from plant_disease.diagnosis.folder import WEIGHTS, ModelFolder
+from plant_disease.errors import UserError
+from plant_disease.models.baselines import alexnet, application, resnet, vgg16
+from plant_disease.models.dinov2 import dinov2
+from plant_disease.models.hfanet import hfanet
+from plant_disease.models.mobres import mobres
+
+BUILDERS: dict[str, Callable[..., keras.Model]] = {
+    builder.__name__: builder for builder in (hfanet, mobres, dinov2, alexnet, vgg16, resnet, application)
+}
+
+
+def build(card: Card) -> keras.Model:
+    if card.architecture not in BUILDERS:
+        raise UserError(f"the architecture must be one of {', '.join(BUILDERS)}; received {card.architecture!r}")
+    return BUILDERS[card.architecture](len(card.classes), **card.options)
+
+
+def variables(model: keras.Model) -> dict[str, keras.Variable]:
+    """A nested model's variables go by number, since keras.applications names some layers by a global counter."""
+    return {
+        f"{layer.name}/{i if isinstance(layer, keras.Model) else variable.name}": variable
+        for layer in model.layers
+        for i, variable in enumerate(layer.weights)
+    }
+
+
+def arrays(model: keras.Model) -> dict[str, np.ndarray]:
+    return {name: np.ascontiguousarray(variable.numpy()) for name, variable in variables(model).items()}
+
+
+def assign(model: keras.Model, values: Mapping[str, np.ndarray]) -> keras.Model:
+    for name, variable in variables(model).items():
+        variable.assign(values[name].astype("float32"))
+    return model
+
+
+def halved(values: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Kernels in fp16. Vectors are small and hold variances, so they keep their precision."""
+    return {name: value.astype("float16" if value.ndim > 1 else "float32") for name, value in values.items()}
+
+
+class Trained(NamedTuple):
+    card: Card
+    arrays: dict[str, np.ndarray]
+
+    @classmethod
+    def of(cls, folder: ModelFolder) -> "Trained":
+        head = {"logits/kernel": folder.head.kernel, "logits/bias": folder.head.bias}
+        return cls(folder.card, safetensors.numpy.load(folder.read(WEIGHTS)) | head)
+
+
+def restore(folder: ModelFolder) -> keras.Model:
+    """The Keras model of a folder. It takes what `runner.prepare` gives, and returns uncalibrated logits."""
+    return assign(build(folder.card), Trained.of(folder).arrays)
