@@ -1,0 +1,1 @@
+"""Measuring a model: scores, lighting, faithfulness, complexity, and the report."""

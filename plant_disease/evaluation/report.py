@@ -1,0 +1,73 @@
+"""One HTML file that holds a whole evaluation, pictures included."""
+
+import io
+import json
+import os
+import warnings
+from collections.abc import Iterator
+from html import escape
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from PIL import ImageOps
+
+from plant_disease.diagnosis.result import percent
+from plant_disease.evaluation.evaluate import Evaluation
+from plant_disease.evaluation.plots import confusion_plot, curves_plot, errors_plot
+from plant_disease.files import write_text
+from plant_disease.imaging.decode import read
+from plant_disease.imaging.inline import data_url, jpeg_url
+from plant_disease.labels.names import display
+
+MISTAKES = 24
+STYLE = """body { font: 16px/1.45 system-ui, sans-serif; max-width: 66rem; margin: 2rem auto; padding: 0 1rem }
+img { max-width: 100% } table { border-collapse: collapse; border: 0; font-size: 14px }
+td, th { border: 0; border-bottom: 1px solid #ddd; padding: 2px 10px; text-align: right }
+tbody th { text-align: left }
+figure { display: inline-block; vertical-align: top; width: 200px; margin: 4px; font-size: 13px }
+figcaption { overflow-wrap: anywhere }"""
+
+
+def picture(figure: Figure, title: str) -> str:
+    with warnings.catch_warnings(action="ignore"):  # A class name in a script that the font lacks; the table has it.
+        figure.savefig(out := io.BytesIO(), format="png", dpi=90)
+    return f'<h2>{title}</h2><img alt="{title}" src="{data_url(out.getvalue(), "png")}">'
+
+
+def mistakes(result: Evaluation) -> Iterator[str]:
+    answered, confidence = result.probabilities.argmax(1), result.probabilities.max(1)
+    wrong = np.flatnonzero(answered != result.photos["index"])
+    for row in wrong[np.argsort(-confidence[wrong])][:MISTAKES]:
+        photo = result.photos.iloc[row]
+        lines = (
+            f"Answered {display(result.classes[answered[row]])}, {percent(confidence[row])}",
+            f"Labelled {display(result.classes[photo['index']])}",
+            os.path.basename(photo.path),
+        )
+        source = jpeg_url(ImageOps.contain(read(photo.path), (200, 200)))
+        yield f'<figure><img alt="" src="{source}"><figcaption>{"<br>".join(map(escape, lines))}</figcaption></figure>'
+
+
+def write_report(result: Evaluation, out: Path) -> Path:
+    table = pd.DataFrame.from_dict(result.figures["classes"], "index").rename(display)
+    table = table.rename(columns={name: name.upper() for name in ("tp", "fp", "fn", "tn", "f1", "auc")})
+    title = escape(f"Evaluation of {result.name}")
+    parts = [
+        '<!doctype html><html lang="en"><meta charset="utf-8">',
+        f"<title>{title}</title><style>{STYLE}</style><h1>{title}</h1>",
+        "<ul>",
+        *(f"<li>{escape(line)}</li>" for line in (*result.headlines(), *result.figures["unreadable"])),
+        "</ul><h2>Per class</h2>",
+        table.to_html(float_format="{:.3f}".format, na_rep=""),
+        picture(confusion_plot(result), "Confusion matrix"),
+        picture(errors_plot(result), "Errors per class"),
+        picture(curves_plot(result), "Precision, recall and calibration"),
+        "<h2>The most confident mistakes</h2>",
+        *(list(mistakes(result)) or ["<p>None.</p>"]),
+        "</html>",
+    ]
+    write_text(out / "scores.json", json.dumps(result.figures, indent=1))
+    write_text(out / "report.html", "\n".join(parts))
+    return out / "report.html"
