@@ -1,0 +1,89 @@
+"""What differs between Keras's backends: devices, precision, and how batches are fed."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+
+from plant_disease.errors import UserError
+from plant_disease.parallel import CORES
+from plant_disease.training.batches import Batch, Batches
+
+
+@dataclass(frozen=True)
+class Engine:
+    gpu: bool
+    devices: int
+    host: int = 0
+    hosts: int = 1
+
+    def describe(self) -> str:
+        where = ("GPU" if self.gpu else f"{CORES} CPU cores") + f", {self.devices} devices" * (self.devices > 1)
+        return f"{where}, {keras.backend.backend()}" + (f", {self.hosts} hosts" if self.hosts > 1 else "")
+
+    def feed(self, batches: Batches, steps: range) -> Any:
+        if batches.batch % self.devices:
+            raise UserError(f"the batch ({batches.batch}) must be a multiple of the number of devices ({self.devices})")
+        share = batches.batch // self.hosts
+        part = slice(self.host * share, (self.host + 1) * share)
+        return (tf_feeder if keras.backend.backend() == "tensorflow" else Feeder)(batches, steps, part)
+
+
+class Feeder(keras.utils.PyDataset):
+    def __init__(self, batches: Batches, steps: range, part: slice) -> None:
+        super().__init__(workers=CORES, max_queue_size=CORES + 2)
+        self.batches, self.steps, self.part = batches, steps, part
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def __getitem__(self, index: int) -> Batch:
+        return self.batches.get(self.steps[index], self.part)
+
+
+def tf_feeder(batches: Batches, steps: range, part: slice) -> Any:
+    import tensorflow as tf
+
+    size, count = batches.card.size, batches.batch
+    shapes = (count, size, size, 3), (count, 2, len(batches.card.classes)), (count,)
+
+    def load(step: Any) -> tuple[Any, ...]:
+        loaded = tf.numpy_function(lambda number: batches.get(int(number), part), [step], [tf.float32] * 3)
+        return tuple(map(tf.ensure_shape, loaded, shapes))
+
+    return tf.data.Dataset.range(steps.start, steps.stop).map(load, num_parallel_calls=CORES).prefetch(2)
+
+
+@contextmanager
+def engine() -> Iterator[Engine]:
+    """Spread over every device that the backend sees, in mixed precision on a GPU."""
+    scope: Any = nullcontext()
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
+        found, policy = Engine(devices[0].device_type == "GPU", len(devices)), "mixed_float16"
+        if len(devices) > 1:
+            scope = tf.distribute.MirroredStrategy([device.name for device in devices]).scope()
+    elif keras.backend.backend() == "jax":
+        import jax
+
+        if os.environ.get("KERAS_DISTRIBUTION_JOB_ADDRESSES"):
+            keras.distribution.initialize()
+        found = Engine(jax.default_backend() != "cpu", jax.device_count(), jax.process_index(), jax.process_count())
+        policy = "mixed_bfloat16"
+        if found.devices > 1:
+            scope = keras.distribution.DataParallel(auto_shard_dataset=False).scope()
+    else:
+        import torch
+
+        found, policy = Engine(torch.cuda.is_available(), 1), "mixed_bfloat16"
+    keras.config.set_dtype_policy(policy if found.gpu else "float32")
+    try:
+        with scope:
+            yield found
+    finally:
+        keras.config.set_dtype_policy("float32")

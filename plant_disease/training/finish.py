@@ -1,0 +1,115 @@
+"""The last steps of every run: convert, calibrate, score, and write the model folder."""
+
+import io
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import safetensors.numpy
+
+from plant_disease.datasets.record import recorded_splits
+from plant_disease.datasets.survey import readable, survey
+from plant_disease.diagnosis.card import Card
+from plant_disease.diagnosis.folder import BACKBONE, RANGES, SPLITS, WEIGHTS, write_folder
+from plant_disease.diagnosis.runner import Runner, prepare
+from plant_disease.errors import ExportError, UserError, require
+from plant_disease.evaluation.scores import held_out_scores
+from plant_disease.files import refuse_existing
+from plant_disease.imaging.decode import squash
+from plant_disease.imaging.sample import sample_leaf
+from plant_disease.labels.names import match
+from plant_disease.training.calibrate import calibrate
+from plant_disease.training.checkpoint import BEST, STATE, Checkpoint
+from plant_disease.training.linear import Linear
+
+FAMILIAR_PHOTOS = 800  # Training photos that describe what the model knows.
+
+
+def conclude(
+    out: Path, card: Card, layer: Linear, photos: pd.DataFrame, features: np.ndarray, files: Mapping[str, bytes]
+) -> Card:
+    card, head = calibrate(card, layer, photos, features)
+    card = replace(card, scores=held_out_scores(card, head, photos, features))
+    write_folder(out, card, head, files)
+    return card
+
+
+def converted(card: Card, weights: Mapping[str, np.ndarray], paths: list[str]) -> dict[str, bytes]:
+    """The backbone's files, once LiteRT has given Keras's features for a drawn leaf."""
+    require("train", "Converting a model", "tensorflow")
+    from plant_disease.export.convert import backbone
+    from plant_disease.export.int8 import measure_ranges
+    from plant_disease.models.blocks import with_features
+    from plant_disease.models.store import assign, build, halved
+
+    weights = halved(weights)
+    model = assign(build(card), weights)
+    content, pixels = backbone(model), squash(sample_leaf(), card.size)
+    wanted = np.asarray(with_features(model)(prepare(pixels, card)[None])[1][0])
+    gap = np.linalg.norm(Runner(content, card).features(pixels) - wanted) / (np.linalg.norm(wanted) + 1e-12)
+    if not gap < 0.05:
+        raise ExportError(f"the converted backbone's features are {gap:.1%} away from Keras's; the limit is 5%")
+    body = {name: value for name, value in weights.items() if not name.startswith("logits/")}
+    return {
+        BACKBONE: content,
+        WEIGHTS: safetensors.numpy.save(body),
+        RANGES: json.dumps(measure_ranges(model, card, paths)).encode(),
+    }
+
+
+def finish_weights(
+    card: Card, weights: Mapping[str, np.ndarray], photos: pd.DataFrame, out: Path, records: Mapping[str, bytes]
+) -> Card:
+    """A model folder from trained weights and the split photos that they were trained and chosen on."""
+    train = photos[photos.split == "train"].sample(frac=1, random_state=0).head(FAMILIAR_PHOTOS)
+    photos = pd.concat([train, photos[photos.split != "train"]])
+    files = converted(card, weights, list(train.path))
+    runner = Runner(files[BACKBONE], card)
+    photos, features = readable(photos, list(survey(list(photos.path), card.size, runner.features, "Scoring")))
+    layer = weights["logits/kernel"].astype(np.float32), weights["logits/bias"]
+    return conclude(out, card, layer, photos, np.array(features), {**files, **records})
+
+
+def finish(checkpoint: Checkpoint, photos: pd.DataFrame, out: Path) -> Card:
+    """`photos` are the run's, wherever they lie now; each gets the side that it had then."""
+    refuse_existing(out)
+    card = checkpoint.card()
+    weights, best = checkpoint.load(BEST)
+    progress = checkpoint.load(STATE)[1] if checkpoint.has(STATE) else best
+    labels = {label: match(label, card.classes) for label in set(photos.label)}
+    photos = photos.assign(split=recorded_splits(photos, checkpoint.path / SPLITS), label=photos.label.map(labels))
+    photos = photos[(photos.split != "") & photos.label.notna()]
+    if not {"train", "val"} <= set(photos.split):
+        raise UserError(f"these are not the photos that {checkpoint.path} was trained and validated on")
+    run: dict[str, Any] = {
+        "steps": progress.step,
+        "best_epoch": len(best.history),
+        "seconds": round(progress.seconds),
+        "photos_per_second": round(progress.step * card.training["recipe"]["batch"] / progress.seconds, 1),
+        "hardware": progress.hardware,
+    }
+    history = pd.DataFrame(progress.history or best.history)
+    records = {
+        SPLITS: (checkpoint.path / SPLITS).read_bytes(),
+        "history.csv": history.to_csv(index=False, float_format="%.5g").encode(),
+        "curves.png": curves(history),
+    }
+    return finish_weights(replace(card, training=card.training | run), weights, photos, out, records)
+
+
+def curves(history: pd.DataFrame) -> bytes:
+    from matplotlib.figure import Figure
+
+    figure = Figure((9, 3.5), layout="constrained")
+    for axes, name in zip(figure.subplots(1, 2), ("loss", "accuracy"), strict=True):
+        axes.plot(history.epoch, history[name], ".-", label="training")
+        axes.plot(history.epoch, history[f"val_{name}"], ".--", label="validation")
+        axes.set(xlabel="epoch", ylabel=name)
+        axes.xaxis.get_major_locator().set_params(integer=True)
+        axes.legend()
+    figure.savefig(out := io.BytesIO(), format="png")
+    return out.getvalue()

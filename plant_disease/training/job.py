@@ -1,0 +1,118 @@
+"""`train`: decide what to start from and how, then run it."""
+
+import json
+import os
+import shutil
+import subprocess
+from dataclasses import asdict, replace
+from importlib.util import find_spec
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from plant_disease.datasets.cache import cached
+from plant_disease.datasets.record import splits_csv
+from plant_disease.datasets.scan import Sources, scan
+from plant_disease.diagnosis.card import Card
+from plant_disease.diagnosis.folder import DEFAULT, SPLITS, ModelFolder
+from plant_disease.errors import UserError, require
+from plant_disease.files import refuse_existing
+from plant_disease.models.presets import preset_card
+from plant_disease.progress import log
+from plant_disease.training.checkpoint import Checkpoint
+from plant_disease.training.finish import finish
+from plant_disease.training.head_only import train_head
+from plant_disease.training.prepare import described, usable_split
+from plant_disease.training.recipes import Recipe, find_recipe
+
+
+def has_gpu() -> bool:
+    """Whether there is an NVIDIA GPU and Keras to use it, without the seconds that importing a backend takes."""
+    if not find_spec("keras") or not shutil.which("nvidia-smi") or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return False
+    return b"GPU" in subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).stdout
+
+
+def starting_card(preset: str | None, parent: ModelFolder | None, recipe: Recipe, seed: int) -> Card:
+    if preset:
+        card = preset_card(preset, [], **recipe.options)
+    else:
+        assert parent
+        old = parent.card
+        options = old.options | recipe.options
+        card = Card(old.architecture, options, options.pop("iace", old.iace), old.paths, [])
+    start = {"name": parent.path.name, "training": parent.card.training} if parent else None
+    credits = parent.card.training.get("credits", []) if parent else []
+    return replace(card, training={"from": start, "seed": seed, "credits": credits})
+
+
+def train(
+    data: Sources,
+    out: Path,
+    preset: str | None = None,
+    start: str | None = None,
+    head_only: bool | None = None,
+    recipe: str | Recipe | None = None,
+    epochs: int | None = None,
+    seed: int = 0,
+    resume: bool = False,
+    subset: str | None = None,
+    teacher: str | None = None,
+) -> Card | Checkpoint:
+    """Returns the new model's card or, where TensorFlow is not the backend, the checkpoint for `finish`."""
+    refuse_existing(out)
+    checkpoint = Checkpoint.beside(out)
+    resuming = checkpoint.path.exists()
+    if resuming and not resume:
+        raise UserError(f"{checkpoint.path} holds an earlier run: add --resume to go on with it, or remove it")
+    parent = ModelFolder(start or DEFAULT) if start or not preset else None
+    whole_network = recipe or epochs or teacher or resuming
+    if head_only and (whole_network or (preset and start)):
+        raise UserError(
+            "--head-only takes one of --from and --model, and no --recipe, --epochs, --teacher or checkpoint"
+        )
+    if head_only is None and not (preset or whole_network or has_gpu()):
+        log.info(
+            "No GPU, so only the last layer is trained. --fine-tune trains the whole network: slower, often better."
+        )
+        head_only = True
+    chosen = recipe if isinstance(recipe, Recipe) else find_recipe(recipe or "tuned")
+    chosen = replace(chosen, epochs=epochs or chosen.epochs)
+    card = starting_card(preset, parent, chosen, seed)
+    photos = scan(data, subset)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    if head_only:
+        return train_head(photos, card, parent, out, seed)
+
+    require("train", "Training a whole network", "keras")
+    if not find_spec("tensorflow"):
+        os.environ.setdefault("KERAS_BACKEND", "jax")
+    tutor = ModelFolder(teacher) if teacher else None
+    photos = usable_split(cached(photos, card.size), seed, chosen.drop_conflicts)
+    run = {"recipe": asdict(chosen), "teacher": tutor and {"name": tutor.path.name, "training": tutor.card.training}}
+    card = described(replace(card, training=card.training | run), photos)
+    if resuming and (
+        json.loads(card.to_json()) != json.loads(checkpoint.card().to_json())
+        or splits_csv(photos) != (checkpoint.path / SPLITS).read_bytes()
+    ):
+        raise UserError(f"{checkpoint.path} was started with other photos or options; repeat its command, or remove it")
+
+    import keras
+
+    from plant_disease.models.store import Trained
+    from plant_disease.training.network import train_network
+
+    lock = Path(f"{checkpoint.path}.lock{os.environ.get('KERAS_DISTRIBUTION_PROCESS_ID', '')}")
+    try:
+        with FileLock(lock, timeout=0):
+            try:
+                train_network(photos, card, chosen, checkpoint, seed, Trained.of(parent) if parent else None, tutor)
+                if keras.backend.backend() != "tensorflow":
+                    return checkpoint
+                card = finish(checkpoint, photos, out)
+                shutil.rmtree(checkpoint.path)
+                return card
+            finally:
+                lock.unlink(missing_ok=True)
+    except Timeout as error:
+        raise UserError(f"another run is training {out}") from error
