@@ -1,0 +1,150 @@
+"""The routes."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from fastapi import FastAPI, File, Form, Request, Response, UploadFile
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from plant_disease import __version__
+from plant_disease.api import Model
+from plant_disease.diagnosis.result import Diagnosis, percent
+from plant_disease.errors import UserError
+from plant_disease.explain import DEFAULT_METHOD
+from plant_disease.explain.cams import WEIGHTS
+from plant_disease.explain.figure import heat
+from plant_disease.imaging.inline import data_url, jpeg_url
+from plant_disease.labels.names import display
+from plant_disease.labels.notes import DISCLAIMER, note_on
+from plant_disease.parallel import CORES
+from plant_disease.web.limits import Limits, refusal
+from plant_disease.web.reference import reference_page
+
+MAX_PHOTOS = 12
+METHODS = sorted({*WEIGHTS, DEFAULT_METHOD})  # LIME and occlusion would hold a core for many seconds.
+
+Photos = Annotated[list[UploadFile], File(description=f"A photo, or up to {MAX_PHOTOS} of one plant for one answer.")]
+Crop = Annotated[str | None, Form(description="Limit the answer to this crop.")]
+
+
+class Candidate(BaseModel):
+    label: str
+    probability: float
+
+
+class Answer(BaseModel):
+    path: str
+    verdict: Literal["diagnosed", "unsure", "not_a_leaf"]
+    label: str
+    crop: str | None
+    condition: str
+    confidence: float
+    top: list[Candidate]
+    advice: list[str]
+    caveats: list[str]
+
+
+def create_app(model: Model) -> FastAPI:
+    app = FastAPI(title="plant-disease", version=__version__, docs_url=None, redoc_url=None)
+    app.add_middleware(Limits)
+    workers = ThreadPoolExecutor(CORES)  # Also bounds how many photos are decoded at once.
+
+    async def off_loop(work: Callable[[], Any]) -> Any:
+        return await asyncio.get_running_loop().run_in_executor(workers, work)
+
+    def named(photo: UploadFile) -> str:
+        return (photo.filename or "the photo")[:255]
+
+    def diagnosis_of(photos: list[UploadFile], crop: str | None) -> Diagnosis:
+        if len(photos) > MAX_PHOTOS:
+            raise UserError(f"one answer takes at most {MAX_PHOTOS} photos; received {len(photos)}")
+        crop = model.known_crop(crop)
+        return model.conclude([model.look(photo.file.read(), named(photo)) for photo in photos], crop, 3)
+
+    @app.exception_handler(UserError)
+    async def wrong_input(_: Request, error: UserError) -> Response:
+        return refusal(400, str(error))
+
+    @app.exception_handler(HTTPException)
+    async def wrong_request(_: Request, error: HTTPException) -> Response:
+        return refusal(error.status_code, error.detail, dict(error.headers or {}))
+
+    @app.exception_handler(RequestValidationError)
+    async def wrong_form(_: Request, error: RequestValidationError) -> Response:
+        causes = "; ".join(f"{one['loc'][1 % len(one['loc'])]}: {one['msg']}" for one in error.errors())
+        return refusal(422, f"send a multipart form with the photo as a file in the field photo ({causes})")
+
+    @app.post("/diagnose", response_model=Answer)
+    async def diagnose(photo: Photos, crop: Crop = None) -> Response:
+        """The object that `predict --json` prints."""
+        return JSONResponse((await off_loop(lambda: diagnosis_of(photo, crop))).to_dict())
+
+    @app.post("/explain", response_class=Response, responses={200: {"content": {"image/png": {}}}})
+    async def explain(
+        photo: Annotated[UploadFile, File(description="A photo.")],
+        crop: Crop = None,
+        method: Annotated[str, Form(description=f"One of {', '.join(METHODS)}.")] = DEFAULT_METHOD,
+    ) -> Response:
+        """The figure, as PNG."""
+        if method not in METHODS:
+            raise UserError(f"the method must be one of {', '.join(METHODS)}; received {method!r}")
+        png = await off_loop(lambda: model.explain(photo.file.read(), method, crop=crop, name=named(photo)).png())
+        return Response(png, media_type="image/png")
+
+    @app.post("/view", include_in_schema=False)
+    async def view(photo: Photos, crop: Crop = None) -> Response:
+        """All that the page shows, in one round trip."""
+
+        def build() -> dict[str, Any]:
+            found = diagnosis_of(photo, crop)
+            pictures = []
+            for one in photo:
+                one.file.seek(0)
+                shown = model.explain(one.file.read(), label=found.label, crop=crop, name=named(one))
+                layer = heat(shown.maps[DEFAULT_METHOD], shown.photo.size)
+                pictures.append(
+                    {
+                        "name": named(one),
+                        "photo": jpeg_url(shown.photo),
+                        "heat": jpeg_url(layer),
+                        "figure": data_url(shown.png(), "png"),
+                    }
+                )
+            note = note_on(found.label) if found.verdict == "diagnosed" else None
+            return {
+                "answer": found.to_dict(),
+                "headline": str(found),
+                "top": [
+                    {"name": display(c.label), "percent": percent(c.probability), "value": c.probability}
+                    for c in found.top
+                ],
+                "note": note and note | {"Please note": DISCLAIMER},
+                "pictures": pictures,
+            }
+
+        return JSONResponse(await off_loop(build))
+
+    @app.get("/health")
+    async def health() -> dict[str, Any]:
+        """That the server is up, and the model's classes and crops."""
+        return {"status": "ok", "model": model.folder.path.name, "classes": model.classes, "crops": model.crops}
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> HTMLResponse:
+        return HTMLResponse(reference_page(app.openapi()))
+
+    page = StaticFiles(directory=Path(__file__).with_name("static"), html=True)
+    app.mount("/static", page)
+
+    @app.get("/", include_in_schema=False)
+    async def home(request: Request) -> Response:
+        return await page.get_response("index.html", request.scope)
+
+    return app
