@@ -1,0 +1,3 @@
+from plant_disease.cli.main import main
+
+main()

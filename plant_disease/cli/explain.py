@@ -1,0 +1,96 @@
+"""The command `explain`."""
+
+import json
+import os
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from plant_disease import load
+from plant_disease.cli.diagnose import one_thread_for_blas
+from plant_disease.cli.options import Crop, Json, ModelName, Seed
+from plant_disease.cli.terminal import complain, show
+from plant_disease.errors import PhotoError, UserError
+from plant_disease.explain import DEFAULT_METHOD, LIME_SAMPLES, TITLES
+from plant_disease.parallel import CORES, ordered_map
+from plant_disease.progress import track
+
+ENDING = "-explained"
+
+
+def claim_name(photo: str, out: Path) -> Path:
+    """A figure's path that no file has, created at once so that nothing else takes it."""
+    out.mkdir(parents=True, exist_ok=True)
+    stem = os.fsencode(Path(photo).stem)[:150].decode(errors="ignore").lstrip(".")
+    for number in count(1):
+        path = out / f"{stem}{ENDING}{f'-{number}' * (number > 1)}.png"
+        try:
+            if not path.with_suffix(".npz").exists():
+                path.touch(exist_ok=False)
+                break
+        except FileExistsError:
+            continue
+    return path
+
+
+def explain(
+    photos: Annotated[list[str], Argument(metavar="PHOTO...", help="Photos, or folders to search.")],
+    model: ModelName = "field",
+    method: Annotated[str, Option(metavar="A,B", help=f"Any of {', '.join(TITLES)}.")] = DEFAULT_METHOD,
+    label: Annotated[
+        str | None, Option("--class", metavar="NAME", help="Explain this class, not the best one.")
+    ] = None,
+    crop: Crop = None,
+    paths: Annotated[bool, Option("--paths", help="Also draw each Mob-Res path.")] = False,
+    maps: Annotated[bool, Option("--maps", help="Also save the raw maps as .npz.")] = False,
+    faithfulness: Annotated[bool, Option("--faithfulness", help="Score each map by deletion and insertion.")] = False,
+    samples: Annotated[int, Option(metavar="N", help="LIME's samples.")] = LIME_SAMPLES,
+    seed: Seed = 0,
+    out: Annotated[Path, Option(metavar="DIR", help="Where the figures go.")] = Path("explanations"),
+    as_json: Json = False,
+) -> None:
+    """Diagnose photos and draw a picture of why."""
+    one_thread_for_blas()
+    from plant_disease.cli.answers import show_whole
+    from plant_disease.diagnosis.result import Failure
+    from plant_disease.explain.methods import parse_methods
+    from plant_disease.imaging.find import find_photos
+
+    loaded, methods, failed = load(model), parse_methods(method), False
+    if out.exists() and not out.is_dir():
+        raise UserError(f"--out must be a folder; {out} is a file")
+    found = [path for path in find_photos(photos) if path in photos or ENDING not in os.path.basename(path)]
+    if not found:
+        raise UserError(f"no photos in {', '.join(photos)}")
+
+    def one(path: str) -> tuple[Any, bytes]:
+        try:
+            explained = loaded.explain(path, methods, label, crop, paths, seed, samples, faithfulness)
+        except PhotoError as error:
+            return Failure(path, str(error)), b""
+        return explained, explained.png()
+
+    many_passes = faithfulness or bool({"lime", "occlusion"} & set(methods))  # These use every core themselves.
+    results = map(one, found) if many_passes or len(found) == 1 else ordered_map(one, found, CORES)
+    for path, (result, png) in zip(found, track(results, "Explaining", len(found)), strict=True):
+        written = {}
+        if isinstance(result, Failure):
+            failed = True
+            complain(result.error)
+        else:
+            figure = written["figure"] = claim_name(path, out)
+            figure.write_bytes(png)
+            if maps:
+                result.save_maps(written.setdefault("maps", figure.with_suffix(".npz")))
+        if as_json:
+            print(json.dumps(result.to_dict() | written, default=str), flush=True)
+        elif written:
+            show_whole(result.diagnosis)
+            for name, scores in result.faithfulness.items():
+                deletion, insertion = scores["deletion_auc"], scores["insertion_auc"]
+                show(f"  {name}: deletion AUC {deletion:.3f} (low is good), insertion AUC {insertion:.3f} (high is)")
+            for name, file in written.items():
+                show(f"  {name.capitalize()}: {file}")
+    raise Exit(int(failed))
