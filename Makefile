@@ -83,8 +83,11 @@ train-field: RECIPE ?= field
 train-field: | runs/field-teacher
 	$(TRAIN) --model mobres-field --teacher runs/field-teacher $(call option,--recipe,RECIPE) $(call out,runs/field)
 
-train-field-cpu: $(VENV)/train
-	$(TRAIN) --from field --recipe field-cpu $(call out,runs/field)
+runs/field-pasted: | $(VENV)/train
+	$(TRAIN) --from field --recipe field-cpu-1 --out $@
+
+train-field-cpu: | runs/field-pasted
+	$(TRAIN) --from runs/field-pasted --teacher field --recipe field-cpu-2 $(call out,runs/field)
 
 export: $(VENV)/train
 	@$(RUN) plant_disease export $(call option,--model,MODEL) $(call option,--format,FORMAT) $(call option,--quantize,QUANTIZE) \

@@ -1,8 +1,9 @@
-"""Learning from a larger model's logits and features, on the same augmented view."""
+"""Learning from another model's logits and features, on the same augmented view."""
 
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from plant_disease.diagnosis.card import Card
@@ -12,32 +13,41 @@ from plant_disease.models.blocks import with_features
 from plant_disease.models.store import restore
 
 SOFTNESS = 2.0
-LOGIT_WEIGHT, FEATURE_WEIGHT = 4.0, 8.0
+LOGIT_WEIGHT = 4.0
 
 
 class Student(keras.Model):
-    """Returns the student's logits, and while training adds the losses that pull it towards the teacher."""
+    """Returns the student's logits and features, joined; in training its loss also pulls them towards the teacher's.
 
-    def __init__(self, student: keras.Model, card: Card, teacher: ModelFolder) -> None:
+    The teacher's logits have no say on its lab-only classes, which it would rule out on every field-like photo.
+    """
+
+    def __init__(self, student: keras.Model, card: Card, teacher: ModelFolder, feature_weight: float) -> None:
         super().__init__()
         if teacher.card.classes != card.classes or teacher.card.iace != card.iace:
             raise UserError(f"the teacher {teacher.path} must have the same classes, and use of IACE, as the new model")
         self.student, self.teacher = with_features(student), with_features(restore(teacher))
         self.teacher.trainable = False
-        self.teacher_size, self.teacher_temperature = teacher.card.size, float(teacher.head.temperature)
+        self.teacher_size, self.feature_weight, self.classes = teacher.card.size, feature_weight, len(card.classes)
+        self.unproven = np.float32(np.isin(card.classes, teacher.card.lab_only) & (card.lab_only != card.classes))
         self.bridge = keras.layers.Dense(len(teacher.head.kernel), use_bias=False, dtype="float32")
         self.bridge.build(self.student.output[1].shape)
         self.built = True
 
     def call(self, photos: Any, training: bool = False) -> Any:
-        logits, features = self.student(photos, training=training)
-        if training:
-            resized = ops.image.resize(photos, (self.teacher_size, self.teacher_size))
-            soft, wanted = (ops.stop_gradient(ops.cast(x, "float32")) for x in self.teacher(resized, training=False))
-            targets = ops.softmax(soft / self.teacher_temperature / SOFTNESS)
-            self.add_loss(
-                LOGIT_WEIGHT * ops.mean(ops.categorical_crossentropy(targets, logits / SOFTNESS, from_logits=True))
-            )
-            opposed = keras.losses.cosine_similarity(wanted - ops.mean(wanted, 0), self.bridge(features))
-            self.add_loss(FEATURE_WEIGHT * (1 + ops.mean(opposed)))
-        return logits
+        return ops.concatenate([ops.cast(part, "float32") for part in self.student(photos, training=training)], 1)
+
+    def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+        return super().compute_metrics(x, y, y_pred[:, : self.classes], sample_weight)
+
+    def compute_loss(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None, training: bool = True) -> Any:
+        logits, features = y_pred[:, : self.classes], y_pred[:, self.classes :]
+        own = super().compute_loss(x, y, logits, sample_weight, training)
+        if not training:
+            return own
+        resized = ops.image.resize(x, (self.teacher_size, self.teacher_size))
+        soft, wanted = (ops.stop_gradient(ops.cast(part, "float32")) for part in self.teacher(resized, training=False))
+        hidden, trusted = -30 * self.unproven, 1 - ops.sum(y[:, 0] * self.unproven, 1)
+        apart = ops.categorical_crossentropy(ops.softmax(soft / SOFTNESS + hidden), logits / SOFTNESS + hidden, True)
+        opposed = keras.losses.cosine_similarity(wanted - ops.mean(wanted, 0), self.bridge(features))
+        return own + ops.mean(LOGIT_WEIGHT * trusted * apart + self.feature_weight * (1 + opposed))

@@ -48,7 +48,7 @@ def train_network(
             for layer in layers_up_to(network, recipe.freeze_up_to):
                 layer.trainable = False
         trainer = rewired(network, trained if recipe.fix_statistics else [], recipe.residual_crop)
-        trainer = Student(trainer, card, teacher) if teacher else trainer
+        trainer = Student(trainer, card, teacher, recipe.feature_weight) if teacher else trainer
         batches = TrainingBatches(train, card, recipe, seed)
         rate = (recipe.pretrained_rate if all_trained else None) or recipe.learning_rate
         compile_for(trainer, recipe, rate, recipe.epochs * batches.steps, found)

@@ -27,6 +27,7 @@ class Recipe:
     mix: float = 0.0
     source_prior: bool = False
     drop_conflicts: bool = False
+    feature_weight: float = 8.0
     pretrained: bool = True
     fix_statistics: bool = False
     warm_head: bool = False
@@ -73,6 +74,9 @@ FIELD = replace(
     fix_statistics=False,
     warm_head=False,
 )
+FIELD_CPU = replace(
+    FIELD, epochs=4, batch=32, pretrained_rate=1e-4, mix=0.0, fix_statistics=True, freeze_up_to="block_3_project_BN"
+)
 RECIPES = {
     "tuned": TUNED,
     "tuned-long": replace(
@@ -86,9 +90,8 @@ RECIPES = {
     ),
     "field": FIELD,
     "field-teacher": replace(FIELD, epochs=12, batch=64, pretrained_rate=2e-5, mix=0.3, warm_head=True),
-    "field-cpu": replace(
-        FIELD, epochs=4, batch=32, pretrained_rate=1e-4, mix=0.0, fix_statistics=True, freeze_up_to="block_3_project_BN"
-    ),
+    "field-cpu-1": FIELD_CPU,
+    "field-cpu-2": replace(FIELD_CPU, epochs=2, feature_weight=0.0),
 }
 
 

@@ -1,0 +1,1 @@
+"""SavedModel, LiteRT and ONNX files, and the check that each agrees with Keras. Needs TensorFlow."""

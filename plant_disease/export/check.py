@@ -1,0 +1,74 @@
+"""Does an export answer as the Keras model does?"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from PIL import Image, ImageEnhance
+
+from plant_disease.diagnosis.folder import ModelFolder
+from plant_disease.diagnosis.runner import pooled, prepare
+from plant_disease.diagnosis.verdict import Judge
+from plant_disease.errors import ExportError
+from plant_disease.explain.cams import cams
+from plant_disease.export.formats import Run
+from plant_disease.imaging.decode import read, squash
+from plant_disease.imaging.find import find_photos
+from plant_disease.imaging.iace import iace
+from plant_disease.imaging.sample import sample_leaf
+
+PHOTOS = 64
+# Means over the photos: of the largest gap in a probability, the mean gap in the heat map, and verdicts that differ.
+LIMITS = {None: (0.01, 0.02, 0.1), "fp16": (0.02, 0.03, 0.1), "int8": (0.15, 0.1, 0.3)}
+
+
+def check_photos(paths: Sequence[str]) -> list[Image.Image]:
+    """An even pick of the user's photos or, with none, views of the drawn leaf."""
+    if found := list(find_photos(paths)):
+        photos = (read(path) for path in found[:: -(-len(found) // PHOTOS)])
+        return [photo.reduce(max(min(photo.size) // 512, 1)) for photo in photos]
+    leaf = sample_leaf()
+    views = (leaf.rotate(75 * i).crop((25 * i, 15 * i, 1280 - 10 * i, 960 - 12 * i)) for i in range(12))
+    return [ImageEnhance.Brightness(view).enhance(0.75 + 0.05 * i) for i, view in enumerate(views)]
+
+
+def compare(
+    run: Run, folder: ModelFolder, body: keras.Model, photos: list[Image.Image], whole: bool, quantize: str | None
+) -> dict[str, Any]:
+    card, head, judge = folder.card, folder.head, Judge(folder.card)
+    rows = []
+    for photo in photos:
+        pixels = squash(photo, card.size)
+        given = np.asarray(photo) if whole else iace(pixels) if card.iace else pixels
+        got = {name: np.asarray(value)[0] for name, value in run(given[None]).items()}
+        grids = [grid[0] for grid in keras.tree.flatten(body.predict_on_batch(prepare(pixels, card)[None]))]
+        features, best = pooled(grids)[None], got["probabilities"].argmax()
+        wanted = head.probabilities(head.logits(features))
+        heat = cams("gradcam", grids, head.kernel[:, best], card.size)[0].clip(0)
+        rows.append(
+            (
+                np.abs(got["probabilities"] - wanted[0]).max(),
+                np.abs(got["heatmap"] - heat / (heat.max() + 1e-6)).mean(),
+                got["verdict"] != judge.verdicts(wanted, head.novelty(features))[0],
+                best == wanted.argmax(),
+            )
+        )
+    gap, heat_gap, verdicts, same = np.mean(rows, 0).tolist()
+    largest = float(np.max(rows, 0)[0])
+    agreement = (
+        f"on {len(photos)} images: same class {same:.0%}, same verdict {1 - verdicts:.0%}, probabilities within "
+        f"{gap:.2g} on average and {largest:.2g} at worst, heat maps within {heat_gap:.2g}"
+    )
+    limits = LIMITS[quantize]
+    if not np.less_equal((gap, heat_gap, verdicts), limits).all():
+        allowed = f"{limits[0]} on average, heat maps within {limits[1]}, same verdict {1 - limits[2]:.0%}"
+        raise ExportError(f"nothing was written, as the export disagrees with Keras {agreement}. Allowed: {allowed}")
+    return {
+        "images": len(photos),
+        "same_class": same,
+        "same_verdict": 1 - verdicts,
+        "mean_gap": gap,
+        "largest_gap": largest,
+        "agreement": agreement,
+    }

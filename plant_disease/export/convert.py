@@ -1,0 +1,34 @@
+"""From a TensorFlow function to a LiteRT flatbuffer."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import tensorflow as tf
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+
+from plant_disease.errors import UserError
+from plant_disease.models.blocks import body_of
+
+
+def frozen(function: Callable[..., Any], spec: tf.TensorSpec) -> Any:
+    """One graph with its weights as constants, and outputs in the order that `function` returns them."""
+    if keras.backend.backend() != "tensorflow":
+        raise UserError(f"converting a model needs KERAS_BACKEND=tensorflow; it is {keras.backend.backend()}")
+    return convert_variables_to_constants_v2(tf.function(function, autograph=False).get_concrete_function(spec))
+
+
+def to_litert(converter: Any, quantize: str | None) -> bytes:
+    if quantize:
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    if quantize == "fp16":
+        converter.target_spec.supported_types = [tf.float16]
+    return bytes(converter.convert())
+
+
+def backbone(model: keras.Model) -> bytes:
+    """backbone.tflite: one photo in, the last feature maps out."""
+    body = body_of(model)
+    spec = tf.TensorSpec((1, *model.input_shape[1:]), name="photo")
+    graph = frozen(lambda photo: tf.nest.flatten(body(photo, training=False)), spec)
+    return to_litert(tf.lite.TFLiteConverter.from_concrete_functions([graph]), "fp16")

@@ -1,0 +1,64 @@
+"""The graph that every export holds: uint8 photos in; calibrated probabilities, verdict and heat map out."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from plant_disease.diagnosis.card import Card
+from plant_disease.diagnosis.folder import ModelFolder
+from plant_disease.diagnosis.verdict import Judge
+from plant_disease.errors import UserError
+from plant_disease.export import preprocess
+from plant_disease.export.convert import frozen
+from plant_disease.imaging.iace import TILES
+
+OUTPUTS = ("probabilities", "verdict", "heatmap")
+# NumPy's names for the operations of the head and the verdict. keras.ops would add some that LiteRT and ONNX lack.
+TF = SimpleNamespace(
+    sum=tf.reduce_sum,
+    max=tf.reduce_max,
+    take=tf.gather,
+    **{name: getattr(tf, name) for name in ("einsum", "exp", "sqrt", "argmax", "where", "logical_and")},
+)
+
+
+def input_name(card: Card, whole: bool) -> str:
+    """`whole` is an export that resizes, and applies IACE, by itself."""
+    return "rgb_after_iace" if card.iace and not whole else "rgb"
+
+
+def serving_function(folder: ModelFolder, body: keras.Model, batch: int | None, whole: bool) -> Any:
+    card, head = folder.card, folder.head
+    if whole and card.iace and card.size % TILES:
+        raise UserError(
+            f"IACE in a SavedModel needs an input size that is a multiple of {TILES}; this model's is {card.size}"
+        )
+
+    def answer(photos: Any) -> list[Any]:
+        x = tf.cast(photos, tf.float32)
+        x = preprocess.squash(x, card.size) if whole else x
+        x = preprocess.iace(x, card.size) if whole and card.iace else x
+        grids = tf.nest.flatten(body(x * (1 / 255), training=False))
+        features = tf.concat([tf.reduce_mean(grid, (1, 2)) for grid in grids], 1)
+        probabilities = head.probabilities(head.logits(features, TF), TF)
+        verdict = Judge(card).verdicts(probabilities, head.novelty(features, TF), TF)
+        weights = tf.split(
+            tf.gather(np.ascontiguousarray(head.kernel.T), tf.argmax(probabilities, 1)),
+            [grid.shape[-1] for grid in grids],
+            1,
+        )
+        parts = [
+            tf.reduce_sum(grid * own[:, None, None], 3, keepdims=True) for grid, own in zip(grids, weights, strict=True)
+        ]
+        heat = tf.nn.relu(tf.add_n([tf.image.resize(part, (card.size, card.size)) for part in parts]))[..., 0]
+        return [probabilities, tf.cast(verdict, tf.int32), heat / (tf.reduce_max(heat, (1, 2), keepdims=True) + 1e-6)]
+
+    side = None if whole else card.size
+    spec = tf.TensorSpec((batch, side, side, 3), tf.uint8, input_name(card, whole))
+    graph = frozen(answer, spec)
+    return tf.function(
+        lambda photos: dict(zip(OUTPUTS, graph(photos), strict=True)), input_signature=[spec], autograph=False
+    )
