@@ -1,3 +1,4 @@
+import io
 import struct
 import zlib
 
@@ -77,6 +78,24 @@ def test_an_embedded_profile_is_applied_and_a_broken_one_ignored(leaf):
     assert gap(encoded(leaf, icc_profile=b"broken"), leaf) == 0
 
 
+def test_odd_exif_keeps_its_orientation(leaf):
+    entries = struct.pack(">HHIHH", 274, 3, 1, 6, 0) + struct.pack(">HHI4s", 282, 2, 3, b"72")  # A resolution as text.
+    content = encoded(leaf.transpose(STORED[6]), "JPEG", exif=b"Exif\0\0MM\0*\0\0\0\x08\0\x02" + entries + bytes(4))
+    assert gap(content, leaf) == gap(Image.open(io.BytesIO(content)), leaf) < 2
+
+
+def test_a_jpeg_whose_end_was_never_copied(leaf):
+    content = encoded(leaf, "JPEG")
+    assert gap(content + bytes(4000), leaf) < 2
+    with pytest.raises(PhotoError, match="cut off"):
+        read(content[:3000].ljust(len(content), b"\0"))
+
+
+def test_open_files_and_pillows_own_avif_images(leaf):
+    content = encoded(leaf, "AVIF")
+    assert gap(io.BytesIO(content), leaf) == gap(Image.open(io.BytesIO(content)), leaf) < 2
+
+
 def test_arrays(leaf):
     pixels = np.asarray(leaf)
     assert gap(pixels, leaf) == gap(pixels / 255, leaf) == gap(pixels.astype("uint16") * 257, leaf) == 0
@@ -135,7 +154,16 @@ def test_public_samples(shared):
 
 
 def test_folders_skip_junk_and_survive_a_link_to_themselves(tmp_path):
-    for name in ("10.png", "2.PNG", "._2.png", "__MACOSX/2.png", "Thumbs.db", "notes.txt", "in/3.jpg"):
+    for name in (
+        "10.png",
+        "2.PNG",
+        "._2.png",
+        "__MACOSX/2.png",
+        "Thumbs.db",
+        "notes.txt",
+        "2-explained-2.png",
+        "in/3.jpg",
+    ):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("x")
     (tmp_path / "in/loop").symlink_to(tmp_path)

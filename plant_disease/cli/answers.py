@@ -14,7 +14,19 @@ from plant_disease.files import as_text, staged
 from plant_disease.labels.names import display
 from plant_disease.labels.notes import DISCLAIMER, note_on
 
-CSV_COLUMNS = ("path", "verdict", "label", "crop", "condition", "confidence", "top", "advice", "caveats", "error")
+CSV_COLUMNS = (
+    "path",
+    "verdict",
+    "label",
+    "crop",
+    "condition",
+    "confidence",
+    "top",
+    "advice",
+    "caveats",
+    "paths",
+    "error",
+)
 
 
 def show_whole(found: Diagnosis) -> None:
@@ -51,14 +63,16 @@ class Table:
         if not self.counts:
             self.row("verdict", "diagnosis", "photo")
         verdict = counted = found.verdict.replace("_", " ")
-        self.row(verdict, found.top[0] if isinstance(found, Diagnosis) else "", found.path)
+        paths = found.paths if isinstance(found, Diagnosis) else [found.path]
+        self.row(verdict, found.top[0] if isinstance(found, Diagnosis) else "", ", ".join(map(str, paths)))
         if isinstance(found, Diagnosis):
             for candidate in found.top[1:] if found.verdict == "unsure" or self.every_candidate else ():
                 self.row("", f"or {candidate}", "")
             counted = display(found.label) if found.verdict == "diagnosed" else counted
             self.notes |= dict.fromkeys([f"If {verdict}: {line}" for line in found.advice] + found.caveats)
             self.last = found
-        self.counts[os.path.dirname(found.path or "") or "."][counted] += 1
+        for path in paths:
+            self.counts[os.path.dirname(path or "") or "."][counted] += 1
 
     def end(self) -> None:
         if self.notes:
@@ -77,17 +91,20 @@ class Table:
 @contextmanager
 def csv_writer(path: Path) -> Iterator[Callable[[Diagnosis | Failure], object]]:
     """An earlier table of results is replaced once the new one is whole. Any other file is left alone."""
-    if path.exists() and path.stat().st_size:
-        with path.open("rb") as old:
-            if b"verdict" not in old.readline(200):
-                raise UserError(f"{path} exists and is not a table of results; give --csv another name")
     if path.exists() and not path.is_file():
         raise UserError(f"--csv needs a file; {path} is not one")
+    if path.exists():
+        with path.open("rb") as old:
+            if old.readline(200).strip() not in (b"", ",".join(CSV_COLUMNS).encode()):
+                raise UserError(
+                    f"{path} exists and is not a table of results as this writes them; give --csv another name"
+                )
 
     def cells(found: Diagnosis | Failure) -> list[object]:
         row = found.to_dict()
         if isinstance(found, Diagnosis):
             row["top"] = "; ".join(f"{one.label} {percent(one.probability)}" for one in found.top)
+            row["paths"] = "; ".join(map(str, row.get("paths", ())))
             row["advice"], row["caveats"] = " ".join(found.advice), " ".join(found.caveats)
         return [as_text(row.get(column)) for column in CSV_COLUMNS]
 

@@ -3,11 +3,10 @@
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Exit, Option
 
@@ -35,35 +34,36 @@ def predict(
     """Diagnose photos and folders of photos."""
     one_thread_for_blas()
     from plant_disease.cli.answers import Table, csv_writer
-    from plant_disease.diagnosis.result import Failure
+    from plant_disease.diagnosis.result import Diagnosis, Failure
     from plant_disease.imaging.find import find_photos
 
     loaded = load(model)
     crop = loaded.known_crop(crop)
-    if next(find_photos(paths), None) is None:
-        raise UserError(f"no photos in {', '.join(paths)}")
+    if empty := [path for path in paths if next(find_photos([path]), None) is None]:
+        if empty == paths:
+            raise UserError(f"no photos in {', '.join(empty)}")
+        complain(f"No photos in {', '.join(empty)}")
     total = sum(1 for _ in find_photos(paths)) if sys.stderr.isatty() else None
     table, failed, joined = Table(loaded.classes, top is not None), False, []
 
-    def answers() -> Iterable[tuple[Any, dict[str, Any]]]:
+    def answers() -> Iterator[Diagnosis | Failure]:
         for seen in track(loaded.looks(find_photos(paths)), "Diagnosing", total):
             if together and not isinstance(seen, Failure):
                 joined.append(seen)
             else:
-                yield seen if isinstance(seen, Failure) else loaded.conclude([seen], crop, top or 3), {}
+                yield seen if isinstance(seen, Failure) else loaded.conclude([seen], crop, top or 3)
         if joined:
-            found, names = loaded.conclude(joined, crop, top or 3), [seen.path for seen in joined]
-            yield found if as_json else replace(found, path=f"{found.path} and {len(names) - 1} more"), {"paths": names}
+            yield loaded.conclude(joined, crop, top or 3)
 
     with csv_writer(csv) if csv else nullcontext() as write_row:
-        for found, more in answers():
+        for found in answers():
             if isinstance(found, Failure):
                 failed = True
                 complain(found.error)
             if write_row:
                 write_row(found)
             if as_json:
-                print(json.dumps(found.to_dict() | more), flush=True)
+                print(json.dumps(found.to_dict()), flush=True)
             else:
                 table.add(found)
     table.end()

@@ -14,18 +14,18 @@ from plant_disease.cli.options import Crop, Json, ModelName, Seed
 from plant_disease.cli.terminal import complain, show
 from plant_disease.errors import PhotoError, UserError
 from plant_disease.explain import DEFAULT_METHOD, LIME_SAMPLES, TITLES
+from plant_disease.files import staged
+from plant_disease.labels.names import display
 from plant_disease.parallel import CORES, ordered_map
 from plant_disease.progress import track
 
-ENDING = "-explained"
 
-
-def claim_name(photo: str, out: Path) -> Path:
+def claim_name(photo: str, ending: str, out: Path) -> Path:
     """A figure's path that no file has, created at once so that nothing else takes it."""
     out.mkdir(parents=True, exist_ok=True)
     stem = os.fsencode(Path(photo).stem)[:150].decode(errors="ignore").lstrip(".")
     for number in count(1):
-        path = out / f"{stem}{ENDING}{f'-{number}' * (number > 1)}.png"
+        path = out / f"{stem}{ending}{f'-{number}' * (number > 1)}.png"
         try:
             if not path.with_suffix(".npz").exists():
                 path.touch(exist_ok=False)
@@ -56,12 +56,12 @@ def explain(
     from plant_disease.cli.answers import show_whole
     from plant_disease.diagnosis.result import Failure
     from plant_disease.explain.methods import parse_methods
-    from plant_disease.imaging.find import find_photos
+    from plant_disease.imaging.find import FIGURE_ENDING, find_photos
 
     loaded, methods, failed = load(model), parse_methods(method), False
-    if out.exists() and not out.is_dir():
-        raise UserError(f"--out must be a folder; {out} is a file")
-    found = [path for path in find_photos(photos) if path in photos or ENDING not in os.path.basename(path)]
+    if files := [path for path in (out, *out.parents) if path.is_file()]:
+        raise UserError(f"--out must be a folder; {files[0]} is a file")
+    found = list(find_photos(photos))
     if not found:
         raise UserError(f"no photos in {', '.join(photos)}")
 
@@ -80,14 +80,17 @@ def explain(
             failed = True
             complain(result.error)
         else:
-            figure = written["figure"] = claim_name(path, out)
-            figure.write_bytes(png)
+            figure = written["figure"] = claim_name(path, FIGURE_ENDING, out)
+            with staged(figure) as partial:
+                partial.write_bytes(png)
             if maps:
                 result.save_maps(written.setdefault("maps", figure.with_suffix(".npz")))
         if as_json:
             print(json.dumps(result.to_dict() | written, default=str), flush=True)
         elif written:
             show_whole(result.diagnosis)
+            if label:
+                show(f"  The maps show the evidence for {display(result.label)}.")
             for name, scores in result.faithfulness.items():
                 deletion, insertion = scores["deletion_auc"], scores["insertion_auc"]
                 show(f"  {name}: deletion AUC {deletion:.3f} (low is good), insertion AUC {insertion:.3f} (high is)")

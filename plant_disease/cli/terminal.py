@@ -5,6 +5,7 @@ import io
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -37,6 +38,7 @@ def take_over() -> None:
         sys.stderr = open(os.dup(2), "w", 1, sys.stderr.encoding, "backslashreplace")  # noqa: SIM115
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         faulthandler.enable()
+        warnings.simplefilter("ignore")
         for name in ("tensorflow", "absl", "tf2onnx", "huggingface_hub"):
             logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.ERROR)
     progress.log.addHandler(Messages())

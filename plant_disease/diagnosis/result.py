@@ -27,6 +27,7 @@ class Diagnosis:
     top: list[Candidate]
     advice: list[str]  # What would help, when the verdict is not `diagnosed`.
     caveats: list[str]  # What this model could not check.
+    paths: list[str | None]  # Every photo that was given.
 
     @property
     def label(self) -> str:
@@ -59,6 +60,7 @@ class Diagnosis:
             "top": [{"label": one.label, "probability": round(one.probability, 6)} for one in self.top],
             "advice": self.advice,
             "caveats": self.caveats,
+            **({"paths": self.paths} if len(self.paths) > 1 else {}),
         }
 
 

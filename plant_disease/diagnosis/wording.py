@@ -4,6 +4,8 @@ from plant_disease.diagnosis.card import Card
 from plant_disease.labels.names import crop_and_condition
 
 NAME_THE_CROP = "Name the crop."
+CHECK_THE_CROP = "This looks more like {}; check the crop."
+LEFT_OUT = "Not counted, as no leaf, unfamiliar, or healthy beside a diseased leaf: {}."
 MOVE_CLOSER = "Move closer, so that one leaf fills the photo and is in focus."
 MORE_LIGHT = "Take the photo in more light."
 MORE_LEAVES = "Photograph more leaves of the same plant and diagnose them together."
@@ -30,6 +32,6 @@ def caveats_by_crop(card: Card) -> dict[str | None, list[str]]:
         elif len(diseases) == 1:
             notes.append(f"{crop}: the model knows only one disease ({diseases[0]}) and has not checked for others.")
         if unproven := [condition for label, condition in known.items() if label in card.lab_only]:
-            listed = ", ".join("a healthy leaf" if condition == "healthy" else condition for condition in unproven)
+            listed = " and ".join("a healthy leaf" if condition == "healthy" else condition for condition in unproven)
             notes.append(f"{crop}: on a field photo, {listed} could not be ruled out (learned from lab photos only).")
     return found

@@ -31,17 +31,23 @@ class Explanation:
         self.figure().save(out := io.BytesIO(), "PNG", compress_level=1)
         return out.getvalue()
 
+    def target(self, path: str | os.PathLike[str]) -> Path:
+        source = self.diagnosis.path
+        if source and os.path.exists(path) and os.path.exists(source) and os.path.samefile(path, source):
+            raise UserError(f"{os.fspath(path)} is the photo itself; save under another name")
+        return Path(path)
+
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the figure, in the format that the extension names."""
-        path, source = Path(path), self.diagnosis.path
-        if source and path.exists() and os.path.exists(source) and path.samefile(source):
-            raise UserError(f"{path} is the photo itself; save the figure under another name")
+        path = self.target(path)
+        if path.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp", ".pdf", ".tif", ".tiff"):
+            raise UserError(f"a figure's name must end in .png, .jpg, .webp, .tif or .pdf; received {path}")
         with staged(path) as partial:
-            self.figure().save(partial, None if path.suffix else "PNG", compress_level=1, quality=92)
+            self.figure().save(partial, compress_level=1)
         return path
 
     def save_maps(self, path: str | os.PathLike[str]) -> None:
-        with staged(Path(path)) as partial, partial.open("wb") as file:
+        with staged(self.target(path)) as partial, partial.open("wb") as file:
             np.savez(file, allow_pickle=False, **self.maps)
 
     def to_dict(self) -> dict[str, Any]:

@@ -26,9 +26,9 @@ def parse_methods(method: str | Sequence[str]) -> list[str]:
     return methods
 
 
-def find_class(name: str, classes: list[str]) -> int:
-    """A class by its label, or as it is shown."""
-    shown = [label for label in classes if key(display(label)) == key(name)]
+def find_class(name: str, classes: list[str], crop: str | None) -> int:
+    """A class by its label, as it is shown, or by its condition when the crop is named."""
+    shown = [label for label in classes if key(display(label)) in (key(name), key(f"{crop} {name}"))]
     if label := match(name, classes) or (shown[0] if len(shown) == 1 else None):
         return classes.index(label)
     raise UserError(f"this model has no class {name!r}; it has {'; '.join(map(display, classes))}")
@@ -46,7 +46,7 @@ def explain(
     name: str | None = None,
 ) -> Explanation:
     methods, crop, card = parse_methods(method), model.known_crop(crop), model.card
-    chosen = find_class(label, card.classes) if label else None
+    chosen = find_class(label, card.classes, crop) if label else None
     if not 10 <= samples <= MAX_SAMPLES or seed < 0:
         raise UserError(
             f"samples must lie in 10 to {MAX_SAMPLES:,} and the seed be 0 or more; received {samples} and {seed}"

@@ -2,48 +2,62 @@
 
 import io
 import os
-import warnings
 from contextlib import suppress
 from functools import lru_cache
 from typing import IO, Any
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
-from plant_disease.errors import PhotoError
+from plant_disease.errors import PhotoError, UserError
 
-Photo = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
+Photo = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | np.ndarray
 
 MAX_PIXELS = 250_000_000
 DRAFT_SIDE = 352  # A large JPEG is decoded at the smallest scale that leaves this many pixels a side.
-FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "AVIF", "TIFF", "LAZY_HEIF")  # Pillow's JPEG reader covers MPO.
+FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "AVIF", "TIFF")  # Pillow's JPEG reader covers MPO.
 FORMAT_NAMES = "JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP, GIF or MPO"
+HEAD = 32  # Bytes that tell the format.
+TURN = Image.Transpose
+UPRIGHT = dict(
+    enumerate(
+        (
+            TURN.FLIP_LEFT_RIGHT,
+            TURN.ROTATE_180,
+            TURN.FLIP_TOP_BOTTOM,
+            TURN.TRANSPOSE,
+            TURN.ROTATE_270,
+            TURN.TRANSVERSE,
+            TURN.ROTATE_90,
+        ),
+        2,
+    )
+)
 
-
-def open_heif(file: IO[bytes], name: Any) -> Any:
-    from pillow_heif import HeifImageFile  # On first use: the import is slow, and training hosts may lack it.
-
-    return HeifImageFile(file, name)
-
-
-Image.register_open("LAZY_HEIF", open_heif, lambda head: head[4:8] == b"ftyp")
 if Image.MAX_IMAGE_PIXELS:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-warnings.filterwarnings("ignore", module=r"PIL\.")  # Odd metadata is harmless, and size is checked here.
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)  # Pillow has no limit per call.
 
 
 def read(photo: Photo, name: str | None = None) -> Image.Image:
-    """Decode a path, bytes, a PIL image or an array. `name` is what an error calls it."""
+    """Decode a path, bytes, an open file, a PIL image or an array. `name` is what an error calls it."""
+    if not isinstance(photo, str | os.PathLike | bytes | bytearray | Image.Image | np.ndarray | io.IOBase):
+        raise UserError(
+            f"a photo is a path, bytes, an open file, a PIL image or an array; received {type(photo).__name__}"
+        )
     name = name or name_of(photo) or "the photo"
     try:
         if isinstance(photo, np.ndarray):
-            return to_rgb(within_limit(from_array(photo, name), name))
+            return to_rgb(within_limit(from_array(photo, name), name), name)
         if isinstance(photo, Image.Image):
-            return to_rgb(ImageOps.exif_transpose(within_limit(photo, name)))
-        with io.BytesIO(photo) if isinstance(photo, bytes) else open(photo, "rb") as file:
-            return decode(file, name)
-    except (PhotoError, MemoryError):
+            return to_rgb(upright(within_limit(photo, name)), name)
+        if isinstance(photo, str | os.PathLike):
+            with open(photo, "rb") as file:
+                return decode(file if file.seekable() else io.BytesIO(file.read()), name)
+        return decode(io.BytesIO(photo if isinstance(photo, bytes | bytearray) else photo.read()), name)
+    except PhotoError:
         raise
+    except MemoryError as error:
+        raise PhotoError(f"{name} is too large for this machine's memory") from error
     except Image.DecompressionBombError as error:
         raise PhotoError(f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
     except Exception as error:  # Each of Pillow's readers has its own errors for a broken file.
@@ -53,7 +67,7 @@ def read(photo: Photo, name: str | None = None) -> Image.Image:
 
 
 def name_of(photo: Photo) -> str | None:
-    return os.fspath(photo) if isinstance(photo, str | os.PathLike) else None
+    return os.fspath(photo) if isinstance(photo, str | os.PathLike) else getattr(photo, "filename", None) or None
 
 
 def squash(image: Image.Image, size: int) -> np.ndarray:
@@ -61,27 +75,66 @@ def squash(image: Image.Image, size: int) -> np.ndarray:
     return np.asarray(image.resize((size, size), Image.Resampling.BILINEAR))
 
 
+def is_heif(head: bytes) -> bool:
+    return head[4:10] in (b"ftyphe", b"ftypmi", b"ftypms") and b"avif" not in head
+
+
 def is_image(head: bytes) -> bool:
-    """Whether a file's first 16 bytes open a format that `read` takes."""
+    """Whether a file's first bytes open a format that `read` takes."""
     Image.init()
-    video = head[4:8] == b"ftyp" and head[8:10] not in (b"he", b"av", b"mi", b"ms")
-    return not video and any(accept and accept(head) for _, accept in map(Image.OPEN.__getitem__, FORMATS))
+    text = b"\0" not in head and head.isascii()  # "BM" is all that marks a BMP.
+    return not text and (
+        is_heif(head) or any(accept and accept(head) for _, accept in map(Image.OPEN.__getitem__, FORMATS))
+    )
 
 
 def decode(file: IO[bytes], name: str) -> Image.Image:
-    head = file.read(16)
+    head = file.read(HEAD)
     if not head:
         raise PhotoError(f"{name} is empty")
+    if head.startswith(b"\xff\xd8") and ends_in_zeros(file):
+        raise PhotoError(f"{name} is cut off: its end is filled with zeros")
+    file.seek(0)
     try:
-        image: Image.Image = Image.open(file, formats=FORMATS)
+        image = open_heif(file) if is_heif(head) else Image.open(file, formats=FORMATS)
     except UnidentifiedImageError as error:
-        cause = "cut off or damaged: its header cannot be read" if is_image(head) else f"not an image ({FORMAT_NAMES})"
+        cause = (
+            "cut off or damaged, or a rare variant of its format"
+            if is_image(head)
+            else f"not an image ({FORMAT_NAMES})"
+        )
         raise PhotoError(f"{name} is {cause}") from error
+    tags, tag = getattr(image, "tag_v2", {}), ExifTags.Base
+    planes = tags.get(tag.PlanarConfiguration) == 2 and len(image.mode) > 1 and image.mode[0] != "I"
+    if max(tags.get(tag.BitsPerSample, [8])) > 8 and (planes or tags.get(tag.PhotometricInterpretation) == 0):
+        raise PhotoError(f"{name} is a deep TIFF in a layout that would be misread; save it with 8 bits a channel")
     within_limit(image, name).draft(None, (DRAFT_SIDE, DRAFT_SIDE))
+    return to_rgb(upright(image), name)
+
+
+def open_heif(file: IO[bytes]) -> Image.Image:
+    from pillow_heif import HeifImageFile  # On first use: the import is slow, and training hosts may lack it.
+
+    return HeifImageFile(file)
+
+
+def ends_in_zeros(file: IO[bytes]) -> bool:
+    """An interrupted copy leaves a JPEG whose last scan runs into zeros, which a decoder takes for pixels."""
+    file.seek(max(file.seek(0, os.SEEK_END) - 512, 0))
+    if any(file.read()):
+        return False
+    file.seek(0)
+    content = file.read()
+    return content.rfind(b"\xff\xd9") < content.rfind(b"\xff\xda")
+
+
+def upright(image: Image.Image) -> Image.Image:
+    """Not `ImageOps.exif_transpose`, which also rewrites the EXIF, and fails on tags that cameras get wrong."""
     image.load()
-    with suppress(SyntaxError, ValueError):  # Unreadable EXIF holds no orientation; the pixels are still good.
-        ImageOps.exif_transpose(image, in_place=True)
-    return to_rgb(image)
+    turn = None
+    with suppress(Exception):  # Unreadable EXIF holds no orientation; the pixels are still good.
+        turn = UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return image if turn is None else image.transpose(turn)
 
 
 def within_limit(image: Image.Image, name: str) -> Image.Image:
@@ -100,7 +153,7 @@ def from_array(array: np.ndarray, name: str) -> Image.Image:
     return Image.fromarray(to_eight_bits(array, name))
 
 
-def to_eight_bits(array: np.ndarray, name: str = "the photo") -> np.ndarray:
+def to_eight_bits(array: np.ndarray, name: str) -> np.ndarray:
     """Scale uint16 from 65,535 and floats from 1; other integers must already lie in 0 to 255."""
     if array.dtype == np.uint8:
         return array
@@ -110,11 +163,14 @@ def to_eight_bits(array: np.ndarray, name: str = "the photo") -> np.ndarray:
     return (array * np.float32(255 / top) + 0.5).astype(np.uint8)
 
 
-def to_rgb(image: Image.Image) -> Image.Image:
+def to_rgb(image: Image.Image, name: str) -> Image.Image:
     profile = image.info.get("icc_profile")
     if image.mode[0] in "IF":  # Deep grey, which Pillow's own conversion clips.
-        values = np.asarray(image, np.float32 if image.mode == "F" else np.uint16)
-        image = Image.fromarray(to_eight_bits(np.where(values == image.info.get("transparency", -1), 65535, values)))
+        values = np.asarray(image)
+        if image.mode == "I" and values.min() >= 0 and 255 < values.max() <= 65535:
+            values = values.astype(np.uint16)
+        grey = np.where(values == image.info.get("transparency", -1), 255, to_eight_bits(values, name))
+        image = Image.fromarray(grey.astype(np.uint8))
     alpha = None
     if image.has_transparency_data:
         image = image.convert("RGBA")

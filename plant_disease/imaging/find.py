@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-from plant_disease.imaging.decode import is_image
+from plant_disease.imaging.decode import HEAD, is_image
 
 EXTENSIONS = (
     ".jpg",
@@ -21,6 +21,9 @@ EXTENSIONS = (
     ".gif",
     ".mpo",
 )
+FIGURE_ENDING = "-explained"
+# Our own figures; and camera RAW files, which open as TIFFs of their thumbnail.
+NO_PHOTO = re.compile(rf"({FIGURE_ENDING}(-\d+)?\.png|\.(dng|nef|cr2|arw|pef|srw))$", re.IGNORECASE)
 JUNK = {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
 
 
@@ -33,12 +36,14 @@ def entries(folder: str | os.PathLike[str]) -> list[os.DirEntry[str]]:
 
 def is_photo(entry: os.DirEntry[str]) -> bool:
     """Named like a photo, so that a broken one is reported, or a photo by content."""
+    if NO_PHOTO.search(entry.name):
+        return False
     if entry.name.lower().endswith(EXTENSIONS):
         return os.path.isfile(entry) or not os.path.exists(entry)
     if not os.path.isfile(entry) or not os.access(entry, os.R_OK):
         return False
     with open(entry, "rb") as file:
-        return is_image(file.read(16))
+        return is_image(file.read(HEAD))
 
 
 def photos_under(folder: str | os.PathLike[str], above: Iterable[str] = ()) -> Iterator[str]:

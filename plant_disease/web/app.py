@@ -17,8 +17,7 @@ from plant_disease import __version__
 from plant_disease.api import Model
 from plant_disease.diagnosis.result import Diagnosis, percent
 from plant_disease.errors import UserError
-from plant_disease.explain import DEFAULT_METHOD
-from plant_disease.explain.cams import WEIGHTS
+from plant_disease.explain import DEFAULT_METHOD, TITLES
 from plant_disease.explain.figure import heat
 from plant_disease.imaging.inline import data_url, jpeg_url
 from plant_disease.labels.names import display
@@ -28,7 +27,7 @@ from plant_disease.web.limits import Limits, refusal
 from plant_disease.web.reference import reference_page
 
 MAX_PHOTOS = 12
-METHODS = sorted({*WEIGHTS, DEFAULT_METHOD})  # LIME and occlusion would hold a core for many seconds.
+METHODS = [name for name in TITLES if "cam" in name]  # LIME and occlusion would hold a core for many seconds.
 
 Photos = Annotated[list[UploadFile], File(description=f"A photo, or up to {MAX_PHOTOS} of one plant for one answer.")]
 Crop = Annotated[str | None, Form(description="Limit the answer to this crop.")]
@@ -49,10 +48,17 @@ class Answer(BaseModel):
     top: list[Candidate]
     advice: list[str]
     caveats: list[str]
+    paths: list[str] | None = None
+
+
+class Refusal(BaseModel):
+    verdict: Literal["error"]
+    error: str
 
 
 def create_app(model: Model) -> FastAPI:
-    app = FastAPI(title="plant-disease", version=__version__, docs_url=None, redoc_url=None)
+    refusals: dict[int | str, Any] = {status: {"model": Refusal} for status in (400, 408, 413, 422, 503)}
+    app = FastAPI(title="plant-disease", version=__version__, docs_url=None, redoc_url=None, responses=refusals)
     app.add_middleware(Limits)
     workers = ThreadPoolExecutor(CORES)  # Also bounds how many photos are decoded at once.
 
@@ -88,14 +94,16 @@ def create_app(model: Model) -> FastAPI:
 
     @app.post("/explain", response_class=Response, responses={200: {"content": {"image/png": {}}}})
     async def explain(
-        photo: Annotated[UploadFile, File(description="A photo.")],
+        photo: Annotated[list[UploadFile], File(description="One photo.")],
         crop: Crop = None,
         method: Annotated[str, Form(description=f"One of {', '.join(METHODS)}.")] = DEFAULT_METHOD,
     ) -> Response:
         """The figure, as PNG."""
+        if len(photo) > 1:
+            raise UserError(f"a figure is of one photo; received {len(photo)}")
         if method not in METHODS:
             raise UserError(f"the method must be one of {', '.join(METHODS)}; received {method!r}")
-        png = await off_loop(lambda: model.explain(photo.file.read(), method, crop=crop, name=named(photo)).png())
+        png = await off_loop(lambda: model.explain(photo[0].file.read(), method, crop=crop, name=named(photo[0])).png())
         return Response(png, media_type="image/png")
 
     @app.post("/view", include_in_schema=False)
