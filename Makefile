@@ -11,6 +11,7 @@ EXPERIMENTS := cdvr ablation baselines robustness faithfulness complexity sugarc
 # A variable's text as one shell word, whatever it holds.
 word_of = '$(subst ','\'',$(value $1))'
 option = $(if $(value $2),$1 $(call word_of,$2))
+CUDA := $(shell nvidia-smi -L >/dev/null 2>&1 && echo ,cuda)
 RUN := $(VENV)/bin/python -m
 TRAIN = $(RUN) plant_disease train $(call word_of,DATA) --resume $(call option,--epochs,EPOCHS)
 out = --out $(if $(value OUT),$(call word_of,OUT),$1)
@@ -36,11 +37,11 @@ $(VENV)/light: setup.cfg | $(VENV)/bin/python
 	@touch $@
 
 $(VENV)/train: setup.cfg | $(VENV)/bin/python
-	$(RUN) pip install --quiet --editable '.[train]'
+	$(RUN) pip install --quiet --editable '.[train$(CUDA)]'
 	@touch $@ $(VENV)/light
 
 $(VENV)/all: setup.cfg | $(VENV)/bin/python
-	$(RUN) pip install --quiet --editable '.[train,jax,serve,dev]'
+	$(RUN) pip install --quiet --editable '.[train$(CUDA),jax,serve,dev]'
 	@touch $@ $(VENV)/train $(VENV)/light
 
 data/drawn-leaf.png: | $(VENV)/light

@@ -29,7 +29,7 @@ def touch(folder, *names):
 
 
 def test_a_download_with_all_its_clutter(tmp_path):
-    photos = ("Train/Rust/1.jpg", "Train/Rust/2.JPG", "Train/Ok/deep/1.jpg", "valid/rust/1.jpg", "test/Ok/1.jpg")
+    photos = ("Train/Rust/1.jpg", "Train/Rust/2.JPG", "Train/Ok/deep/1.jpg", "valid/rust/1.jpg", "Test_Set/Ok/1.jpg")
     clutter = ("Train/.DS_Store", "Train/Rust/._1.jpg", "Train/Ok/Thumbs.db", "README.txt")
     touch(tmp_path / "archive/data", *photos, *clutter)
     touch(tmp_path, "__MACOSX/archive/data/Train/Rust/._1.jpg")

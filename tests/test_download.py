@@ -14,6 +14,10 @@ from plant_disease.datasets import download
 FILES = {"Rust/a?x=1.jpg": b"one", "Rust/a_x=1.JPG": b"two", "Rust/CON.jpg": b"three", "Ok/../../z.jpg": b"four"}
 
 
+def git_name(body):
+    return hashlib.sha1(b"blob %d\0" % len(body) + body).hexdigest()
+
+
 @pytest.fixture
 def server(monkeypatch):
     asked, broken = [], set()
@@ -22,17 +26,19 @@ def server(monkeypatch):
         def do_GET(self):
             name = unquote(self.path).partition("/master/train/")[2]
             asked.append(name)
+            folder = unquote(self.path).partition("master:train")[2].partition("?")[0].strip("/")
             tree = [
-                {"path": path, "type": "blob", "sha": hashlib.sha1(b"blob %d\0" % len(body) + body).hexdigest()}
+                {"path": path.removeprefix(f"{folder}/"), "type": "blob", "sha": git_name(body)}
                 for path, body in FILES.items()
+                if path.startswith(f"{folder}/")
             ]
+            listing = {
+                "tree": tree or [{"path": top, "type": "tree"} for top in ("Rust", "Ok")],
+                "truncated": not folder,
+            }
             self.send_response(200)
             self.end_headers()
-            self.wfile.write(
-                FILES[name][: 1 if name in broken else None]
-                if name
-                else json.dumps({"tree": tree, "truncated": False}).encode()
-            )
+            self.wfile.write(FILES[name][: 1 if name in broken else None] if name else json.dumps(listing).encode())
 
         def log_message(self, *_):
             pass
@@ -56,7 +62,7 @@ def test_a_broken_download_goes_on_where_it_stopped(server, tmp_path):
     broken.clear()
     asked.clear()
     download.download(source, folder)
-    assert asked == ["", "Ok/../../z.jpg"]
+    assert list(filter(None, asked)) == ["Ok/../../z.jpg"]
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert sorted(path.read_bytes() for path in files) == sorted(FILES.values())
     assert len({path.name.lower() for path in files}) == 4 and all(path.is_relative_to(folder) for path in files)

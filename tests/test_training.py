@@ -69,6 +69,12 @@ def test_a_leaking_split_loses_its_training_copies(tmp_path, caplog):
     assert card.training["photos"]["crop"] == {"test": 6, "train": 21, "val": 3}
 
 
+def test_a_parents_training_photos_are_never_held_out(classes, tmp_path):
+    train([classes], tmp_path / "first", start=str(TINY), head_only=True)
+    train([classes], tmp_path / "second", start=str(tmp_path / "first"), head_only=True, seed=5)
+    assert (tmp_path / "first/splits.csv").read_text() == (tmp_path / "second/splits.csv").read_text()
+
+
 def test_an_interrupted_run_resumes_to_the_same_weights(classes, tmp_path, monkeypatch):
     options = {"preset": "mobres-residual", "recipe": tiny_recipe(tmp_path, loss="focal", sampling="macb")}
     train([classes], tmp_path / "whole", **options)

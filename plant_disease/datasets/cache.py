@@ -11,6 +11,7 @@ import time
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
@@ -58,6 +59,7 @@ def cached(photos: pd.DataFrame, size: int) -> pd.DataFrame:
         shard = index.with_suffix(".npy")
         with np.load(index) as stored:
             if slots := [(slot, name) for slot, name in enumerate(stored["names"].tolist()) if name in wanted]:
+                pixels(str(shard), slots[-1][0])  # Raises if the shard is cut short.
                 os.utime(shard)
                 os.utime(index)
                 prints, location = stored["prints"], str(shard)
@@ -78,7 +80,8 @@ def cached(photos: pd.DataFrame, size: int) -> pd.DataFrame:
             if path.stat().st_mtime < time.time() - KEEP_SECONDS:
                 path.unlink()
             elif path.match("[!.]*.npz"):
-                take(path)
+                with suppress(EOFError, ValueError, BadZipFile):  # A power cut's leavings: decode those photos again.
+                    take(path)
     batch: list[tuple[str, np.ndarray, np.ndarray]] = []
     missing = [name for name in wanted if name not in found]
     results = survey([wanted[name] for name in missing], size, lambda rgb: (rgb, fingerprint(rgb)), "Decoding")

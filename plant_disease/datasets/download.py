@@ -3,11 +3,13 @@
 import hashlib
 import json
 import re
+import socket
 import time
 from collections import Counter
 from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
+from urllib.error import URLError
 from urllib.parse import quote
 from urllib.request import urlopen
 
@@ -18,7 +20,7 @@ from plant_disease.progress import log, track
 
 API, RAW = "https://api.github.com", "https://raw.githubusercontent.com"
 CONNECTIONS = 8
-PAUSES = (1.0, 5.0, 30.0)  # Seconds before each further try.
+PAUSES = (1.0, 5.0, 30.0, 90.0)  # Seconds before each further try.
 BY_HAND = {
     "plant_disease_expert": "Plant Disease Expert (kaggle.com; needs a login)",
     "sugarcane": "the Sugarcane Leaf Disease Dataset (doi.org/10.17632/9424skmnrk.1; needs a browser)",
@@ -50,6 +52,8 @@ def fetch(url: str, checksum: str | None = None) -> bytes:
             cause: object = "its content does not match the repository's checksum"
         except (OSError, HTTPException) as error:
             cause = error
+            if isinstance(error, URLError) and isinstance(error.reason, socket.gaierror) and pause:
+                break  # No network: waiting longer will not help.
     raise UserError(f"could not download {url}: {cause}. Run this again to go on; what is there is kept")
 
 
@@ -60,24 +64,27 @@ def windows_name(name: str) -> str:
     return name if len(name) <= 120 else f"{name[:100]}_{name[-10:]}"
 
 
+def files_under(source: Source, folder: str) -> list[tuple[str, str]]:
+    """Paths and checksums. A list too long for GitHub is asked for again a folder at a time."""
+    url = f"{API}/repos/{source.repository}/git/trees/master:{quote(folder, safe='')}"
+    tree = json.loads(fetch(f"{url}?recursive=1"))
+    found = []
+    for entry in (json.loads(fetch(url)) if tree["truncated"] else tree)["tree"]:
+        if entry["type"] == "blob":
+            found.append((f"{folder}/{entry['path']}", entry["sha"]))
+        elif tree["truncated"]:
+            found += files_under(source, f"{folder}/{entry['path']}")
+    return found
+
+
 def listing(source: Source) -> list[tuple[str, Path, str | None]]:
     """Each file's path there and here, and its checksum. Names that would collide here get part of theirs."""
-    found = []
-    for theirs, ours in source.folders.items():
-        tree = json.loads(
-            fetch(f"{API}/repos/{source.repository}/git/trees/master:{quote(theirs, safe='')}?recursive=1")
-        )
-        if tree["truncated"]:
-            raise UserError(f"GitHub cut short its list of {source.repository}/{theirs}; clone that repository instead")
-        for entry in tree["tree"]:
-            if entry["type"] == "blob" and not Path(entry["path"]).name.startswith("."):
-                found.append(
-                    (
-                        f"{theirs}/{entry['path']}",
-                        Path(ours, *map(windows_name, entry["path"].split("/"))),
-                        entry["sha"],
-                    )
-                )
+    found = [
+        (path, Path(ours, *map(windows_name, path.removeprefix(f"{theirs}/").split("/"))), sha)
+        for theirs, ours in source.folders.items()
+        for path, sha in files_under(source, theirs)
+        if not Path(path).name.startswith(".")
+    ]
     uses = Counter(str(path).casefold() for _, path, _ in found)
     unique = [
         (url, path.with_stem(f"{path.stem}_{sha[:8]}") if uses[str(path).casefold()] > 1 else path, sha)

@@ -13,7 +13,7 @@ from plant_disease.files import as_text
 def digest(path: str) -> str:
     try:
         with open(path, "rb") as file:
-            return hashlib.blake2b(file.read(1 << 16) + b"%d" % os.path.getsize(path), digest_size=8).hexdigest()
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
     except (OSError, ValueError):
         return ""  # Decoding it will say why.
 

@@ -1,6 +1,7 @@
 """Turn DATA (class folders, the same under train/val/test, or a CSV) into one table of photos."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,7 +22,8 @@ Sources = Sequence[str | os.PathLike[str]]
 
 
 def split_name(name: str) -> str:
-    return SPLIT_NAMES.get(fold(name), fold(name))
+    name = re.sub(r"[ _-]?(set|data|images)$", "", fold(name)) or fold(name)
+    return SPLIT_NAMES.get(name, name)
 
 
 def scan(sources: Sources, subset: str | None = None) -> pd.DataFrame:
@@ -49,7 +51,9 @@ def scan_one(source: Path) -> pd.DataFrame:
     if (source / "index.csv").is_file():
         source = source / "index.csv"
     if any((source / name).is_dir() for name in ("plantvillage", "plantdoc")):  # The folder that `make data` fills.
-        return pd.concat(scan_one(source / name) for name in CREDITS if (source / name).is_dir())
+        # Not Plant Disease Expert, which seems to hold altered copies of PlantVillage's photos.
+        names = ("plantvillage", "plantdoc", "nonleaf")
+        return pd.concat(scan_one(source / name) for name in names if (source / name).is_dir())
     rows = read_list(source, COLUMNS) if source.is_file() else read_folders(source)
     if not rows:
         raise UserError(
@@ -60,6 +64,8 @@ def scan_one(source: Path) -> pd.DataFrame:
     photos["split"] = photos.split.map(split_name)
     if source.is_dir():
         photos["group"] = leaf_groups(photos, source)
+    else:  # Two lists may both number their groups from 1.
+        photos["group"] = [group and f"{group} in {os.path.realpath(source)}" for group in photos.group]
     if photos.split.any() and (other := ~photos.split.isin(SPLITS)).any():
         found = ", ".join(map(repr, sorted(set(photos.split[other]))[:5]))
         if other.all():
@@ -88,6 +94,11 @@ def read_folders(folder: Path, split: str = "") -> list[dict[str, str]]:
         return [row for path in splits for row in read_folders(path, split_name(path.name))]
     if len(inside) == 1 and subfolders(inside[0]) and loose_photos(inside[0]) < len(subfolders(inside[0])):
         return read_folders(inside[0], split)  # A wrapping folder, as archives leave.
+    if inside and all(subfolders(path) and not loose_photos(path) for path in inside):
+        raise UserError(
+            f"the folders in {folder} ({', '.join(path.name for path in inside[:5])}) hold only folders, so the "
+            "classes are unclear; name them train, val and test, put photos in class folders, or give a CSV"
+        )
     if inside and (loose := loose_photos(folder)):
         log.warning(f"Left out {loose:,} photos that lie directly in {folder}, outside every class folder.")
     return [

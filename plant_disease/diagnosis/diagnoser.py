@@ -126,7 +126,7 @@ class Diagnoser:
         if left_out := [look.path or f"photo {i + 1}" for i, look in enumerate(looks) if not used[i]]:
             caveats.append(wording.LEFT_OUT.format(", ".join(left_out)))
         return Diagnosis(
-            looks[used.argmax()].path,
+            looks[int(used.argmax())].path,
             VERDICTS[verdict],
             [Candidate(self.classes[i], float(probabilities[0, i])) for i in order[:top]],
             [advice for advice, wanted in wishes.items() if wanted],

@@ -46,6 +46,10 @@ class Evaluation:
         yield from (line.format(**found) for line in HEADLINES)
         if found["diagnosed"]:
             yield f"Right among the diagnosed: {found['diagnosed_right']:.1%}"
+        if len(found["datasets"]) > 1:
+            yield "Accuracy by data set: " + ", ".join(
+                f"{name} {value:.1%}" for name, value in found["datasets"].items()
+            )
         if unknown := found["unknown_classes"]:
             listed = ", ".join(f"{name} ({count:,})" for name, count in unknown.items())
             yield f"Not scored, as the model lacks their class: {sum(unknown.values()):,} photos of {listed}"
@@ -71,10 +75,15 @@ def choose_split(model: Diagnoser, photos: pd.DataFrame, asked: str | None) -> t
             log.info(
                 f"{(recorded != '').sum():,} of these photos were in the model's own run, and keep their split from it."
             )
-            photos = photos.assign(split=recorded.where(recorded != "", photos.split.replace("", "test")))
+            photos = photos.assign(split=recorded.where(recorded != "", photos.split))
     name = name or next((side for side in ("test", "val") if side in set(photos.split)), "all")
     if name != "all" and name not in set(photos.split):
         raise UserError(f"the data has no {name} photos; --split all scores every photo")
+    if name != "all" and (unsplit := photos.dataset[photos.split == ""]).size:
+        log.warning(
+            f"Left out {unsplit.size:,} photos of {', '.join(unsplit.unique())} that are in no split; "
+            "give them alone to score them."
+        )
     return photos if name == "all" else photos[photos.split == name], name
 
 
@@ -119,6 +128,7 @@ def evaluate(
         **scores(probabilities, verdicts[:, plain], labels),
         "macro_auc": float(table.auc.mean()),
         "classes": table.astype(object).where(table.notna(), None).rename(model.classes.__getitem__).to_dict("index"),
+        "datasets": pd.Series(probabilities.argmax(1) == labels).groupby(photos.dataset).mean().to_dict(),
         "unknown_classes": unknown,
         "unreadable": [str(result) for result in results if isinstance(result, PhotoError)],
     }

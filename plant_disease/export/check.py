@@ -10,13 +10,13 @@ from PIL import Image, ImageEnhance
 from plant_disease.diagnosis.folder import ModelFolder
 from plant_disease.diagnosis.runner import pooled, prepare
 from plant_disease.diagnosis.verdict import Judge
-from plant_disease.errors import ExportError
+from plant_disease.errors import ExportError, PhotoError
 from plant_disease.explain.cams import cams
 from plant_disease.export.formats import Run
 from plant_disease.imaging.decode import read, squash
-from plant_disease.imaging.find import find_photos
 from plant_disease.imaging.iace import iace
 from plant_disease.imaging.sample import sample_leaf
+from plant_disease.progress import log
 
 PHOTOS = 64
 # Means over the photos: of the largest gap in a probability, the mean gap in the heat map, and verdicts that differ.
@@ -25,9 +25,15 @@ LIMITS = {None: (0.01, 0.02, 0.1), "fp16": (0.02, 0.03, 0.1), "int8": (0.15, 0.1
 
 def check_photos(paths: Sequence[str]) -> list[Image.Image]:
     """An even pick of the user's photos or, with none, views of the drawn leaf."""
-    if found := list(find_photos(paths)):
-        photos = (read(path) for path in found[:: -(-len(found) // PHOTOS)])
-        return [photo.reduce(max(min(photo.size) // 512, 1)) for photo in photos]
+    photos = []
+    for path in paths[:: -(-len(paths) // PHOTOS) or 1]:
+        try:
+            photo = read(path)
+            photos.append(photo.reduce(max(min(photo.size) // 512, 1)))
+        except PhotoError as error:
+            log.warning(f"Skipped: {error}")
+    if photos:
+        return photos
     leaf = sample_leaf()
     views = (leaf.rotate(75 * i).crop((25 * i, 15 * i, 1280 - 10 * i, 960 - 12 * i)) for i in range(12))
     return [ImageEnhance.Brightness(view).enhance(0.75 + 0.05 * i) for i, view in enumerate(views)]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from plant_disease.datasets.scan import scan
 from plant_disease.diagnosis.folder import RANGES, ModelFolder
 from plant_disease.errors import UserError
 from plant_disease.export.check import check_photos, compare
@@ -24,13 +25,17 @@ def export(folder: ModelFolder, kind: str, out: Path, quantize: str | None, phot
     if quantize and (kind != "litert" or quantize not in ("fp16", "int8")):
         raise UserError(f"quantizing is fp16 or int8, for litert; received {quantize} for {kind}")
     refuse_existing(out)
-    card, whole, images = folder.card, kind == "savedmodel", check_photos(photos)
+    listed = [source for source in photos if source.lower().endswith(".csv")]
+    paths = [*find_photos(source for source in photos if source not in listed), *(scan(listed).path if listed else ())]
+    if photos and not paths:
+        raise UserError(f"no photos in {', '.join(photos)}")
+    card, whole, images = folder.card, kind == "savedmodel", check_photos(paths)
     if out.is_dir() and not whole:
         raise UserError(f"a {kind} export is a file; {out} is a folder")
     model = restore(folder)
     body = exported = body_of(model)
     if quantize == "int8":
-        ranges = measure_ranges(model, card, list(find_photos(photos))) or json.loads(folder.read(RANGES))
+        ranges = measure_ranges(model, card, paths) or json.loads(folder.read(RANGES))
         exported = int8_body(model, ranges)
     function = serving_function(folder, exported, 1 if kind == "litert" else None, whole)
     with staged(out) as partial:

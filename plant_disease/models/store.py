@@ -1,6 +1,7 @@
 """Between Keras models and what a model folder stores: a card, and arrays named "layer/variable"."""
 
 from collections.abc import Callable, Mapping
+from inspect import signature
 from typing import NamedTuple
 
 import keras
@@ -23,7 +24,10 @@ BUILDERS: dict[str, Callable[..., keras.Model]] = {
 def build(card: Card) -> keras.Model:
     if card.architecture not in BUILDERS:
         raise UserError(f"the architecture must be one of {', '.join(BUILDERS)}; received {card.architecture!r}")
-    return BUILDERS[card.architecture](len(card.classes), **card.options)
+    builder = BUILDERS[card.architecture]
+    if unknown := sorted(set(card.options) - set(signature(builder).parameters)):
+        raise UserError(f"{card.architecture} has no option {unknown[0]!r}")
+    return builder(len(card.classes), **card.options)
 
 
 def variables(model: keras.Model) -> dict[str, keras.Variable]:

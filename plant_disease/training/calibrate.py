@@ -11,9 +11,11 @@ from sklearn.utils.extmath import randomized_svd
 from plant_disease.datasets.public import kinds
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.head import Head, unit
+from plant_disease.diagnosis.verdict import Judge
 from plant_disease.training.linear import Linear
 
 WANTED_ACCURACY = 0.9  # Among the photos that are diagnosed.
+WANTED_BY_CROP = 0.85  # And among those of any one crop.
 LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.6, 0.95
 DIRECTIONS = 64
 ENOUGH_FIELD_PHOTOS = 20
@@ -32,17 +34,32 @@ def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
     return float(np.exp(minimize_scalar(loss, bounds=(-3, 4), method="bounded").x))
 
 
-def fit_threshold(confidence: np.ndarray, right: np.ndarray) -> float:
+def fit_threshold(confidence: np.ndarray, right: np.ndarray, wanted: float = WANTED_ACCURACY) -> float:
     """The lowest confidence above which enough answers are right.
 
     A few hundred rights and wrongs are noisy, so each is averaged with its calibrated confidence.
     """
     order = np.argsort(-confidence)
     running = np.cumsum((confidence + right)[order] / 2) / np.arange(1, len(order) + 1)
-    passing = order[running >= WANTED_ACCURACY]
+    passing = order[running >= wanted]
     if len(passing) == len(order):
         return LOWEST_THRESHOLD
     return float(np.clip(confidence[passing].min(initial=1), LOWEST_THRESHOLD, HIGHEST_THRESHOLD))
+
+
+def fit_thresholds(card: Card, probabilities: np.ndarray, labels: np.ndarray) -> Card:
+    """Crops whose diseases look alike get their own threshold; the others share one."""
+    confidence, best = probabilities.max(1), probabilities.argmax(1)
+    right, crops = best == labels, Judge(card).crops[best]
+    by_crop, kept = {}, np.ones(len(best), bool)
+    for crop in sorted(set(crops.tolist()) - {""}):
+        if (own := crops == crop).sum() >= ENOUGH_FIELD_PHOTOS:
+            by_crop[crop] = round(fit_threshold(confidence[own], right[own], WANTED_BY_CROP), 4)
+            kept &= ~own | (confidence >= by_crop[crop])
+    shared = round(fit_threshold(confidence[kept], right[kept]), 4)
+    return replace(
+        card, min_confidence=shared, min_confidence_by_crop={crop: t for crop, t in by_crop.items() if t > shared}
+    )
 
 
 def calibrate(card: Card, layer: Linear, photos: pd.DataFrame, features: np.ndarray) -> tuple[Card, Head]:
@@ -58,12 +75,7 @@ def calibrate(card: Card, layer: Linear, photos: pd.DataFrame, features: np.ndar
     chosen = field if field.sum() >= ENOUGH_FIELD_PHOTOS else val
     logits, labels = head.logits(features[chosen]), pd.Index(card.classes).get_indexer(photos.label[chosen])
     head = replace(head, temperature=np.array(fit_temperature(logits, labels), np.float32))
-    probabilities = head.probabilities(logits)
     novelty = max(np.quantile(head.novelty(features[rows]), 0.98) for rows in (chosen, val))
-    card = replace(
-        card,
-        min_confidence=round(fit_threshold(probabilities.max(1), probabilities.argmax(1) == labels), 4),
-        # The fewer the photos, the more likely that a good one lies beyond them all.
-        max_novelty=float(novelty * (1 + 1 / np.sqrt(chosen.sum())) + 1e-6),
-    )
-    return card, head
+    margin = 1 + 1 / np.sqrt(chosen.sum())  # With few photos, a good one may well lie beyond them all.
+    card = fit_thresholds(card, head.probabilities(logits), labels)
+    return replace(card, max_novelty=float(novelty * margin + 1e-6)), head

@@ -33,10 +33,9 @@ class Checkpoint:
         return cls(Path(f"{out.resolve()}.checkpoint"))
 
     def create(self, card: Card, splits: bytes) -> None:
-        with staged(self.path) as partial:
-            partial.mkdir()
-            (partial / CARD).write_text(card.to_json())
-            (partial / SPLITS).write_bytes(splits)
+        for name, content in {CARD: card.to_json().encode(), SPLITS: splits}.items():
+            with staged(self.path / name) as partial:
+                partial.write_bytes(content)
 
     def card(self) -> Card:
         try:

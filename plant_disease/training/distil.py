@@ -24,12 +24,13 @@ class Student(keras.Model):
 
     def __init__(self, student: keras.Model, card: Card, teacher: ModelFolder, feature_weight: float) -> None:
         super().__init__()
-        if teacher.card.classes != card.classes or teacher.card.iace != card.iace:
-            raise UserError(f"the teacher {teacher.path} must have the same classes, and use of IACE, as the new model")
+        if set(card.classes) - set(teacher.card.classes) or teacher.card.iace != card.iace:
+            raise UserError(f"the teacher {teacher.path} must know all of the classes, and agree on IACE")
         self.student, self.teacher = with_features(student), with_features(restore(teacher))
         self.teacher.trainable = False
         self.teacher_size, self.feature_weight, self.classes = teacher.card.size, feature_weight, len(card.classes)
         self.unproven = np.float32(np.isin(card.classes, teacher.card.lab_only) & (card.lab_only != card.classes))
+        self.columns = np.array([teacher.card.classes.index(label) for label in card.classes], np.int32)
         self.bridge = keras.layers.Dense(len(teacher.head.kernel), use_bias=False, dtype="float32")
         self.bridge.build(self.student.output[1].shape)
         self.built = True
@@ -47,6 +48,7 @@ class Student(keras.Model):
             return own
         resized = ops.image.resize(x, (self.teacher_size, self.teacher_size))
         soft, wanted = (ops.stop_gradient(ops.cast(part, "float32")) for part in self.teacher(resized, training=False))
+        soft = ops.take(soft, self.columns, axis=1)
         hidden, trusted = -30 * self.unproven, 1 - ops.sum(y[:, 0] * self.unproven, 1)
         apart = ops.categorical_crossentropy(ops.softmax(soft / SOFTNESS + hidden), logits / SOFTNESS + hidden, True)
         opposed = keras.losses.cosine_similarity(wanted - ops.mean(wanted, 0), self.bridge(features))

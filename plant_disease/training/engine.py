@@ -1,9 +1,10 @@
 """What differs between Keras's backends: devices, precision, and how batches are fed."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import keras
@@ -17,12 +18,24 @@ from plant_disease.training.batches import Batch, Batches
 class Engine:
     gpu: bool
     devices: int
+    spread: Callable[[], AbstractContextManager[Any]]
     host: int = 0
     hosts: int = 1
 
     def describe(self) -> str:
         where = ("GPU" if self.gpu else f"{CORES} CPU cores") + f", {self.devices} devices" * (self.devices > 1)
         return f"{where}, {keras.backend.backend()}" + (f", {self.hosts} hosts" if self.hosts > 1 else "")
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """Models built in here use every device, and mixed precision on a GPU."""
+        mixed = "mixed_float16" if keras.backend.backend() == "tensorflow" else "mixed_bfloat16"
+        keras.config.set_dtype_policy(mixed if self.gpu else "float32")
+        try:
+            with self.spread() if self.devices > 1 else nullcontext():
+                yield
+        finally:
+            keras.config.set_dtype_policy("float32")
 
     def feed(self, batches: Batches, steps: range) -> Any:
         if batches.batch % self.devices:
@@ -57,33 +70,26 @@ def tf_feeder(batches: Batches, steps: range, part: slice) -> Any:
     return tf.data.Dataset.range(steps.start, steps.stop).map(load, num_parallel_calls=CORES).prefetch(2)
 
 
-@contextmanager
-def engine() -> Iterator[Engine]:
-    """Spread over every device that the backend sees, in mixed precision on a GPU."""
-    scope: Any = nullcontext()
+@cache
+def find_engine() -> Engine:
+    """Every device that the backend sees."""
     if keras.backend.backend() == "tensorflow":
         import tensorflow as tf
 
-        devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
-        found, policy = Engine(devices[0].device_type == "GPU", len(devices)), "mixed_float16"
-        if len(devices) > 1:
-            scope = tf.distribute.MirroredStrategy([device.name for device in devices]).scope()
-    elif keras.backend.backend() == "jax":
-        import jax
+        names = [
+            device.name for device in tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
+        ]
+        return Engine("GPU" in names[0], len(names), lambda: tf.distribute.MirroredStrategy(names).scope())
+    if keras.backend.backend() != "jax":
+        raise UserError(f"KERAS_BACKEND must be tensorflow or jax; it is {keras.backend.backend()}")
+    import jax
 
-        if os.environ.get("KERAS_DISTRIBUTION_JOB_ADDRESSES"):
-            keras.distribution.initialize()
-        found = Engine(jax.default_backend() != "cpu", jax.device_count(), jax.process_index(), jax.process_count())
-        policy = "mixed_bfloat16"
-        if found.devices > 1:
-            scope = keras.distribution.DataParallel(auto_shard_dataset=False).scope()
-    else:
-        import torch
-
-        found, policy = Engine(torch.cuda.is_available(), 1), "mixed_bfloat16"
-    keras.config.set_dtype_policy(policy if found.gpu else "float32")
-    try:
-        with scope:
-            yield found
-    finally:
-        keras.config.set_dtype_policy("float32")
+    if os.environ.get("KERAS_DISTRIBUTION_JOB_ADDRESSES"):
+        keras.distribution.initialize()
+    return Engine(
+        jax.default_backend() != "cpu",
+        jax.device_count(),
+        lambda: keras.distribution.DataParallel(auto_shard_dataset=False).scope(),
+        jax.process_index(),
+        jax.process_count(),
+    )

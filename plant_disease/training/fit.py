@@ -57,8 +57,9 @@ class Run(keras.callbacks.Callback):
     def __init__(self, network: keras.Model, trainer: keras.Model, checkpoint: Checkpoint, engine: Engine) -> None:
         super().__init__()
         self.network, self.checkpoint, self.engine = network, checkpoint, engine
+        adam = getattr(trainer.optimizer, "inner_optimizer", trainer.optimizer)  # Without a GPU's loss scale.
         own = {id(variable) for variable in network.weights}
-        self.extras = [v for v in trainer.trainable_variables if id(v) not in own] + trainer.optimizer.variables
+        self.extras = [v for v in trainer.trainable_variables if id(v) not in own] + adam.variables
         self.set_model(trainer)
         self.progress = Progress(hardware=engine.describe())
         if checkpoint.has(STATE):

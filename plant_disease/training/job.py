@@ -3,15 +3,16 @@
 import json
 import os
 import shutil
-import subprocess
 from dataclasses import asdict, replace
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+import pandas as pd
 from filelock import FileLock, Timeout
 
 from plant_disease.datasets.cache import cached
-from plant_disease.datasets.record import splits_csv
+from plant_disease.datasets.record import recorded_splits, splits_csv
 from plant_disease.datasets.scan import Sources, scan
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.folder import DEFAULT, SPLITS, ModelFolder
@@ -19,18 +20,39 @@ from plant_disease.errors import UserError, require
 from plant_disease.files import refuse_existing
 from plant_disease.models.presets import preset_card
 from plant_disease.progress import log
-from plant_disease.training.checkpoint import Checkpoint
+from plant_disease.training.checkpoint import STATE, Checkpoint
 from plant_disease.training.finish import finish
 from plant_disease.training.head_only import train_head
 from plant_disease.training.prepare import described, usable_split
 from plant_disease.training.recipes import Recipe, find_recipe
 
 
+@cache
 def has_gpu() -> bool:
-    """Whether there is an NVIDIA GPU and Keras to use it, without the seconds that importing a backend takes."""
-    if not find_spec("keras") or not shutil.which("nvidia-smi") or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+    """Whether training would run on a GPU. A backend is slow to import, so it is asked only if there is a driver."""
+    if not find_spec("keras") or not shutil.which("nvidia-smi"):
         return False
-    return b"GPU" in subprocess.run(["nvidia-smi", "-L"], capture_output=True, check=False).stdout
+    choose_backend()
+    from plant_disease.training.engine import find_engine
+
+    if not (gpu := find_engine().gpu):
+        log.warning('An NVIDIA driver is installed, but Keras sees no GPU. It may need pip install ".[train,cuda]".')
+    return gpu
+
+
+def choose_backend() -> None:
+    if not find_spec("tensorflow"):
+        os.environ.setdefault("KERAS_BACKEND", "jax")
+
+
+def as_parent_had_them(photos: pd.DataFrame, parent: ModelFolder | None) -> pd.DataFrame:
+    """A photo that the parent was trained on must not become a held-out photo."""
+    if not parent or not (parent.path / SPLITS).is_file():
+        return photos
+    recorded = recorded_splits(photos, parent.path / SPLITS)
+    if moved := int(((recorded == "train") & photos.split.isin(["val", "test"])).sum()):
+        log.warning(f"Moved {moved:,} held-out photos to training, as {parent.path} was trained on them.")
+    return photos.assign(split=recorded.where((recorded == "train") | (photos.split == ""), photos.split))
 
 
 def starting_card(preset: str | None, parent: ModelFolder | None, recipe: Recipe, seed: int) -> Card:
@@ -62,7 +84,7 @@ def train(
     """Returns the new model's card or, where TensorFlow is not the backend, the checkpoint for `finish`."""
     refuse_existing(out)
     checkpoint = Checkpoint.beside(out)
-    resuming = checkpoint.path.exists()
+    resuming = checkpoint.has(STATE)
     if resuming and not resume:
         raise UserError(f"{checkpoint.path} holds an earlier run: add --resume to go on with it, or remove it")
     parent = ModelFolder(start or DEFAULT) if start or not preset else None
@@ -79,14 +101,13 @@ def train(
     chosen = recipe if isinstance(recipe, Recipe) else find_recipe(recipe or "tuned")
     chosen = replace(chosen, epochs=epochs or chosen.epochs)
     card = starting_card(preset, parent, chosen, seed)
-    photos = scan(data, subset)
+    photos = as_parent_had_them(scan(data, subset), parent)
     out.parent.mkdir(parents=True, exist_ok=True)
     if head_only:
         return train_head(photos, card, parent, out, seed)
 
     require("train", "Training a whole network", "keras")
-    if not find_spec("tensorflow"):
-        os.environ.setdefault("KERAS_BACKEND", "jax")
+    choose_backend()
     tutor = ModelFolder(teacher) if teacher else None
     photos = usable_split(cached(photos, card.size), seed, chosen.drop_conflicts)
     run = {"recipe": asdict(chosen), "teacher": tutor and {"name": tutor.path.name, "training": tutor.card.training}}
