@@ -34,6 +34,7 @@ $(VENV)/bin/python:
 
 $(VENV)/light: setup.cfg | $(VENV)/bin/python
 	$(RUN) pip install --quiet --editable .
+	@$(RUN) compileall -q plant_disease
 	@touch $@
 
 $(VENV)/train: setup.cfg | $(VENV)/bin/python
@@ -42,6 +43,7 @@ $(VENV)/train: setup.cfg | $(VENV)/bin/python
 
 $(VENV)/all: setup.cfg | $(VENV)/bin/python
 	$(RUN) pip install --quiet --editable '.[train$(CUDA),jax,serve,dev]'
+	@$(RUN) compileall -q plant_disease
 	@touch $@ $(VENV)/train $(VENV)/light
 
 data/drawn-leaf.png: | $(VENV)/light

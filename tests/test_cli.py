@@ -95,7 +95,6 @@ def test_a_closed_pipe_and_ctrl_c_end_quietly(classes, tmp_path, end):
         "--json",
         "--csv",
         tmp_path / "x.csv",
-        first="import signal; signal.signal(2, signal.default_int_handler)",
     )
     with subprocess.Popen(call, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
         run.stdout.readline()

@@ -1,13 +1,13 @@
 """The commands `audit`, `download` and `evaluate`."""
 
 import json
+import sys
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Exit, Option
+import click
 
 from plant_disease import load
-from plant_disease.cli.options import Data, Json, ModelName, Subset
+from plant_disease.cli import options
 from plant_disease.cli.terminal import complain, show
 
 PROBLEMS = {
@@ -19,8 +19,11 @@ PROBLEMS = {
 LISTED = 15
 
 
-def audit(data: Data, as_json: Json = False) -> None:
-    """Count a data set's classes, and find unreadable files, copies and leaks."""
+@click.command()
+@options.data
+@options.as_json
+def audit(data: tuple[Path, ...], as_json: bool) -> None:
+    """Find unreadable files, copies and leaks in a data set."""
     from plant_disease.datasets.audit import audit
     from plant_disease.datasets.scan import scan
 
@@ -43,11 +46,13 @@ def audit(data: Data, as_json: Json = False) -> None:
             )
             for paths in report[name][:LISTED]:
                 show("  " + " = ".join(paths))
-    raise Exit(int(bool(report["unreadable"])))
+    sys.exit(int(bool(report["unreadable"])))
 
 
-def download(folder: Annotated[Path, Argument(metavar="DIR")] = Path("data")) -> None:
-    """Download PlantVillage and PlantDoc from their authors' repositories."""
+@click.command()
+@click.argument("folder", type=options.PATH, default="data")
+def download(folder: Path) -> None:
+    """Download PlantVillage and PlantDoc from their authors."""
     from plant_disease.datasets.download import BY_HAND, download_all
 
     download_all(folder)
@@ -56,19 +61,24 @@ def download(folder: Annotated[Path, Argument(metavar="DIR")] = Path("data")) ->
             show(f"Unpack {where} into {folder / name}")
 
 
+@click.command()
+@click.argument("data", type=options.PATH)
+@options.model
+@click.option("--split", metavar="NAME", help="train, val, test or all (the held-out photos).")
+@options.subset
+@click.option("--lighting", is_flag=True, help="Also score at five light levels.")
+@click.option("--faithfulness", is_flag=True, help="Also score the maps of up to 30 photos.")
+@click.option("--out", type=options.PATH, metavar="DIR", help="For report.html (evaluation; none with --json).")
+@options.as_json
 def evaluate(
-    data: Annotated[Path, Argument(metavar="DATA", help="Class folders (also under train/val/test), or a CSV list.")],
-    model: ModelName = "field",
-    split: Annotated[
-        str | None, Option(metavar="NAME", help="train, val, test or all.  [default: the held-out photos]")
-    ] = None,
-    subset: Subset = None,
-    lighting: Annotated[bool, Option("--lighting", help="Also score at five light levels.")] = False,
-    faithfulness: Annotated[bool, Option("--faithfulness", help="Also score the maps of up to 30 photos.")] = False,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="Where report.html goes.  [default: evaluation; none with --json]")
-    ] = None,
-    as_json: Json = False,
+    data: Path,
+    model: str,
+    split: str | None,
+    subset: str | None,
+    lighting: bool,
+    faithfulness: bool,
+    out: Path | None,
+    as_json: bool,
 ) -> None:
     """Score a model on labelled photos, and write a report."""
     from plant_disease.datasets.scan import scan
@@ -84,4 +94,4 @@ def evaluate(
         from plant_disease.evaluation.report import write_report
 
         complain(f"Report: {write_report(result, out or Path('evaluation'))}")
-    raise Exit(int(bool(result.figures["unreadable"])))
+    sys.exit(int(bool(result.figures["unreadable"])))

@@ -6,12 +6,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
 
-from typer import Exit, Option
+import click
 
 from plant_disease import load
-from plant_disease.cli.options import Crop, Json, ModelName, Photos
+from plant_disease.cli import options
 from plant_disease.cli.terminal import complain
 from plant_disease.errors import UserError, require
 from plant_disease.progress import track
@@ -22,14 +21,22 @@ def one_thread_for_blas() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
+@click.command()
+@options.photos
+@options.model
+@options.crop
+@click.option("--together", is_flag=True, help="One answer from several photos of one plant.")
+@click.option("--top", type=click.IntRange(1), metavar="K", help="How many classes to list (3).")
+@options.as_json
+@click.option("--csv", type=options.PATH, metavar="FILE", help="Also write the results as CSV.")
 def predict(
-    paths: Photos,
-    model: ModelName = "field",
-    crop: Crop = None,
-    together: Annotated[bool, Option("--together", help="One answer from several photos of one plant.")] = False,
-    top: Annotated[int | None, Option(min=1, metavar="K", help="How many classes to list.  [default: 3]")] = None,
-    as_json: Json = False,
-    csv: Annotated[Path | None, Option(metavar="FILE", help="Also write the results as CSV.")] = None,
+    photos: tuple[str, ...],
+    model: str,
+    crop: str | None,
+    together: bool,
+    top: int | None,
+    as_json: bool,
+    csv: Path | None,
 ) -> None:
     """Diagnose photos and folders of photos."""
     one_thread_for_blas()
@@ -39,15 +46,15 @@ def predict(
 
     loaded = load(model)
     crop = loaded.known_crop(crop)
-    if empty := [path for path in paths if next(find_photos([path]), None) is None]:
-        if empty == paths:
+    if empty := [path for path in photos if next(find_photos([path]), None) is None]:
+        if len(empty) == len(photos):
             raise UserError(f"no photos in {', '.join(empty)}")
         complain(f"No photos in {', '.join(empty)}")
-    total = sum(1 for _ in find_photos(paths)) if sys.stderr.isatty() else None
+    total = sum(1 for _ in find_photos(photos)) if sys.stderr.isatty() else None
     table, failed, joined = Table(loaded.classes, top is not None), False, []
 
     def answers() -> Iterator[Diagnosis | Failure]:
-        for seen in track(loaded.looks(find_photos(paths)), "Diagnosing", total):
+        for seen in track(loaded.looks(find_photos(photos)), "Diagnosing", total):
             if together and not isinstance(seen, Failure):
                 joined.append(seen)
             else:
@@ -67,14 +74,16 @@ def predict(
             else:
                 table.add(found)
     table.end()
-    raise Exit(int(failed))
+    sys.exit(int(failed))
 
 
-def serve(
-    model: ModelName = "field",
-    host: Annotated[str, Option(help="0.0.0.0 opens the page to phones on your network.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535)] = 8000,
-) -> None:
+@click.command()
+@options.model
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="0.0.0.0 opens the page to phones on your network."
+)
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
+def serve(model: str, host: str, port: int) -> None:
     """Serve the web page and the HTTP API."""
     one_thread_for_blas()
     require("serve", "The server", "fastapi", "uvicorn", "python_multipart")

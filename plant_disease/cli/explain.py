@@ -2,15 +2,16 @@
 
 import json
 import os
+import sys
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Argument, Exit, Option
+import click
 
 from plant_disease import load
+from plant_disease.cli import options
 from plant_disease.cli.diagnose import one_thread_for_blas
-from plant_disease.cli.options import Crop, Json, ModelName, Seed
 from plant_disease.cli.terminal import complain, show
 from plant_disease.errors import PhotoError, UserError
 from plant_disease.explain import DEFAULT_METHOD, LIME_SAMPLES, TITLES
@@ -35,21 +36,34 @@ def claim_name(photo: str, ending: str, out: Path) -> Path:
     return path
 
 
+@click.command()
+@options.photos
+@options.model
+@click.option("--method", default=DEFAULT_METHOD, show_default=True, metavar="A,B", help=f"Any of {', '.join(TITLES)}.")
+@click.option("--class", "label", metavar="NAME", help="Explain this class, not the best one.")
+@options.crop
+@click.option("--paths", is_flag=True, help="Also draw each Mob-Res path.")
+@click.option("--maps", is_flag=True, help="Also save the raw maps as .npz.")
+@click.option("--faithfulness", is_flag=True, help="Score each map by deletion and insertion.")
+@click.option("--samples", default=LIME_SAMPLES, show_default=True, metavar="N", help="LIME's samples.")
+@options.seed
+@click.option(
+    "--out", type=options.PATH, default="explanations", show_default=True, metavar="DIR", help="For the figures."
+)
+@options.as_json
 def explain(
-    photos: Annotated[list[str], Argument(metavar="PHOTO...", help="Photos, or folders to search.")],
-    model: ModelName = "field",
-    method: Annotated[str, Option(metavar="A,B", help=f"Any of {', '.join(TITLES)}.")] = DEFAULT_METHOD,
-    label: Annotated[
-        str | None, Option("--class", metavar="NAME", help="Explain this class, not the best one.")
-    ] = None,
-    crop: Crop = None,
-    paths: Annotated[bool, Option("--paths", help="Also draw each Mob-Res path.")] = False,
-    maps: Annotated[bool, Option("--maps", help="Also save the raw maps as .npz.")] = False,
-    faithfulness: Annotated[bool, Option("--faithfulness", help="Score each map by deletion and insertion.")] = False,
-    samples: Annotated[int, Option(metavar="N", help="LIME's samples.")] = LIME_SAMPLES,
-    seed: Seed = 0,
-    out: Annotated[Path, Option(metavar="DIR", help="Where the figures go.")] = Path("explanations"),
-    as_json: Json = False,
+    photos: tuple[str, ...],
+    model: str,
+    method: str,
+    label: str | None,
+    crop: str | None,
+    paths: bool,
+    maps: bool,
+    faithfulness: bool,
+    samples: int,
+    seed: int,
+    out: Path,
+    as_json: bool,
 ) -> None:
     """Diagnose photos and draw a picture of why."""
     one_thread_for_blas()
@@ -59,6 +73,7 @@ def explain(
     from plant_disease.imaging.find import FIGURE_ENDING, find_photos
 
     loaded, methods, failed = load(model), parse_methods(method), False
+    loaded.runner.warm_up()
     if files := [path for path in (out, *out.parents) if path.is_file()]:
         raise UserError(f"--out must be a folder; {files[0]} is a file")
     found = list(find_photos(photos))
@@ -96,4 +111,4 @@ def explain(
                 show(f"  {name}: deletion AUC {deletion:.3f} (low is good), insertion AUC {insertion:.3f} (high is)")
             for name, file in written.items():
                 show(f"  {name.capitalize()}: {file}")
-    raise Exit(int(failed))
+    sys.exit(int(failed))

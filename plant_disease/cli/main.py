@@ -1,24 +1,20 @@
 """The program's entry points, and how it ends."""
 
+import atexit
+import gc
 import os
+import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
-import typer
+import click
 
 from plant_disease.cli import data, diagnose, explain, models, train
 from plant_disease.cli.terminal import complain, take_over
 from plant_disease.errors import ExportError, PhotoError, UserError
 
-STYLE: dict[str, Any] = {
-    "add_completion": False,
-    "rich_markup_mode": None,
-    "pretty_exceptions_enable": False,
-    "context_settings": {"help_option_names": ["-h", "--help"]},
-}
-COMMANDS: tuple[Callable[..., None], ...] = (
+COMMANDS = (
     explain.explain,
     diagnose.predict,
     diagnose.serve,
@@ -32,12 +28,13 @@ COMMANDS: tuple[Callable[..., None], ...] = (
 )
 
 
-def run(*commands: Callable[..., None], name: str) -> None:
-    app = typer.Typer(help="Diagnose plant diseases from photos of leaves.", no_args_is_help=True, **STYLE)
-    for command in commands:
-        app.command()(command)
+def run(command: click.Command, name: str) -> None:
+    # Start-up and exit are a third of a one-photo run, and much of that is the collector walking modules.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    signal.signal(signal.SIGINT, lambda *_: sys.exit(130))  # Or click would answer Ctrl-C with "Aborted!".
     with guarded():
-        app(prog_name=name)
+        command.main(prog_name=name, help_option_names=["-h", "--help"], max_content_width=110)
 
 
 @contextmanager
@@ -62,8 +59,8 @@ def guarded() -> Iterator[None]:
 
 
 def main() -> None:
-    run(*COMMANDS, name="plant-disease")
+    run(click.Group(commands=COMMANDS, help="Diagnose plant diseases from photos of leaves."), "plant-disease")
 
 
 def explain_main() -> None:
-    run(explain.explain, name="python -m plant_disease.explain")
+    run(explain.explain, "python -m plant_disease.explain")

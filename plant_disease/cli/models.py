@@ -2,12 +2,12 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING
 
-from typer import Argument, Option
+import click
 
 from plant_disease import load
-from plant_disease.cli.options import Json, ModelName
+from plant_disease.cli import options
 from plant_disease.cli.terminal import show
 
 if TYPE_CHECKING:
@@ -31,12 +31,10 @@ def show_card(name: object, card: "Card") -> None:
         show(f"  {part}: {scores['accuracy']:.1%} right ({spread}) on {scores['photos']:,} photos")
 
 
-def models(
-    names: Annotated[
-        list[str] | None, Argument(metavar="[M]...", help="Models to describe; by default the shipped ones.")
-    ] = None,
-    as_json: Json = False,
-) -> None:
+@click.command()
+@click.argument("names", nargs=-1, metavar="[M]...")
+@options.as_json
+def models(names: tuple[str, ...], as_json: bool) -> None:
     """Describe the shipped models, or a model folder."""
     from plant_disease.diagnosis.folder import ModelFolder, shipped_names
 
@@ -48,18 +46,18 @@ def models(
             show_card(name, card)
 
 
-def export(
-    kind: Annotated[Literal["savedmodel", "litert", "onnx"], Option("--format")],
-    out: Annotated[Path, Option(metavar="PATH", help="A folder for savedmodel, a file for the others.")],
-    model: ModelName = "field",
-    quantize: Annotated[Literal["fp16", "int8"] | None, Option(help="For litert.")] = None,
-    photos: Annotated[
-        list[str] | None, Option(metavar="PATH", help="Photos to check the export on, and calibrate int8 with.")
-    ] = None,
-    as_json: Json = False,
-) -> None:
+@click.command()
+@options.model
+@click.option("--format", "kind", type=click.Choice(["savedmodel", "litert", "onnx"]), required=True)
+@click.option("--out", type=options.PATH, required=True, help="A folder for savedmodel, a file for the others.")
+@click.option("--quantize", type=click.Choice(["fp16", "int8"]), help="For litert.")
+@click.option(
+    "--photos", multiple=True, metavar="PATH", help="Photos to check the export on, and to calibrate int8 with."
+)
+@options.as_json
+def export(model: str, kind: str, out: Path, quantize: str | None, photos: tuple[str, ...], as_json: bool) -> None:
     """Export a model for an app, and check it against Keras."""
-    report = load(model).export(kind, out, quantize, photos or ())
+    report = load(model).export(kind, out, quantize, photos)
     if as_json:
         print(json.dumps(report))
     else:

@@ -2,47 +2,33 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, Option
+import click
 
+from plant_disease.cli import options
 from plant_disease.cli.models import show_card
-from plant_disease.cli.options import Data, Seed, Subset
 from plant_disease.cli.terminal import show
 
-Out = Annotated[Path, Option(metavar="DIR", help="The new model folder.")]
 
-
-def train(
-    data: Data,
-    out: Out,
-    preset: Annotated[
-        str | None,
-        Option("--model", metavar="PRESET", help="A network, such as hfanet, mobres, mobres-field or dinov2."),
-    ] = None,
-    start: Annotated[
-        str | None, Option("--from", metavar="M", help="Start from this model.  [default: field, unless --model]")
-    ] = None,
-    head_only: Annotated[
-        bool | None,
-        Option("--head-only/--fine-tune", help="Train the last layer alone (the default without a GPU), or all."),
-    ] = None,
-    recipe: Annotated[
-        str | None, Option(metavar="NAME", help="A recipe's name or JSON file.  [default: tuned]")
-    ] = None,
-    epochs: Annotated[int | None, Option(min=1, metavar="N")] = None,
-    seed: Seed = 0,
-    resume: Annotated[
-        bool, Option("--resume", help="Go on from the checkpoint of the same command, if there is one.")
-    ] = False,
-    subset: Subset = None,
-    teacher: Annotated[str | None, Option(metavar="M", help="Distil from this model.")] = None,
-) -> None:
-    """Train a model on your photos."""
+@click.command()
+@options.data
+@options.new_model
+@click.option("--model", "preset", metavar="PRESET", help="A network, such as hfanet, mobres, mobres-field or dinov2.")
+@click.option("--from", "start", metavar="M", help="Start from this model (field, unless --model is given).")
+@click.option("--head-only/--fine-tune", default=None, help="The last layer alone (the default without a GPU), or all.")
+@click.option("--recipe", metavar="NAME", help="A recipe's name or JSON file (tuned).")
+@click.option("--epochs", type=click.IntRange(1), metavar="N")
+@options.seed
+@click.option("--resume", is_flag=True, help="Go on from the checkpoint of the same command, if there is one.")
+@options.subset
+@click.option("--teacher", metavar="M", help="Distil from this model.")
+def train(data: tuple[Path, ...], out: Path, **choices: Any) -> None:
+    """Train a model on your photos. DATA is class folders (also under train/val/test), or a CSV list."""
     from plant_disease.training.checkpoint import Checkpoint
     from plant_disease.training.job import train
 
-    result = train(data, out, preset, start, head_only, recipe, epochs, seed, resume, subset, teacher)
+    result = train(data, out, **choices)
     if isinstance(result, Checkpoint):
         show(
             f"Trained {result.path}. Where TensorFlow is installed, `plant-disease finish` makes a model folder of it."
@@ -51,7 +37,11 @@ def train(
         show_card(out, result)
 
 
-def finish(checkpoint: Annotated[Path, Argument(metavar="CHECKPOINT")], data: Data, out: Out) -> None:
+@click.command()
+@click.argument("checkpoint", type=options.PATH)
+@options.data
+@options.new_model
+def finish(checkpoint: Path, data: tuple[Path, ...], out: Path) -> None:
     """Turn a checkpoint into a model folder."""
     os.environ["KERAS_BACKEND"] = "tensorflow"
     from plant_disease.datasets.scan import scan

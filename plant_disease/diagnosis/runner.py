@@ -29,6 +29,7 @@ class Runner:
         self.backbone, self.card = backbone, card
         self.idle: dict[int, list[Any]] = {1: [], WIDE: []}
         self.slots = threading.Semaphore(CORES)
+        self.taking = threading.Lock()
         self.busy: list[None] = []
 
     def start(self, threads: int) -> Any:
@@ -57,10 +58,16 @@ class Runner:
                 self.busy.pop()
 
     def take(self, threads: int) -> Any:
-        try:
-            return self.idle[threads].pop()
-        except IndexError:
-            return self.start(threads)
+        with self.taking:
+            return self.idle[threads].pop() if self.idle[threads] else self.start(threads)
+
+    def warm_up(self) -> None:
+        """Get ready for a lone pass in the background, while the photo is decoded."""
+        threading.Thread(target=self.make_idle).start()
+
+    def make_idle(self) -> None:
+        with self.taking:
+            self.idle[WIDE].append(self.start(WIDE))
 
     def features(self, pixels: np.ndarray, alone: bool = False) -> np.ndarray:
         return pooled(self.maps(pixels, alone))
