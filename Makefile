@@ -12,6 +12,7 @@ EXPERIMENTS := cdvr ablation baselines robustness faithfulness complexity sugarc
 word_of = '$(subst ','\'',$(value $1))'
 option = $(if $(value $2),$1 $(call word_of,$2))
 CUDA := $(shell nvidia-smi -L >/dev/null 2>&1 && echo ,cuda)
+export TF_CPP_MIN_LOG_LEVEL ?= 3
 RUN := $(VENV)/bin/python -m
 TRAIN = $(RUN) plant_disease train $(call word_of,DATA) --resume $(call option,--epochs,EPOCHS)
 out = --out $(if $(value OUT),$(call word_of,OUT),$1)

@@ -17,7 +17,7 @@ class Card:
     paths: list[str]  # A name for each last feature map, in the order of the head's rows.
     classes: list[str]
     min_confidence: float = 0.0
-    min_confidence_by_crop: dict[str, float] = field(default_factory=dict)
+    min_confidence_by_class: dict[str, float] = field(default_factory=dict)
     max_novelty: float = 4.0  # No photo can exceed this.
     lab_only: list[str] = field(default_factory=list)  # Classes that were never trained on a field photo.
     training: dict[str, Any] = field(default_factory=dict)
@@ -37,7 +37,7 @@ class Card:
         if (version := values.pop("format")) > FORMAT:
             raise UserError(f"it has format {version}, and this version reads up to {FORMAT}; upgrade plant-disease")
         card = cls(**values)
-        limits = [card.min_confidence, card.max_novelty, *card.min_confidence_by_crop.values()]
+        limits = [card.min_confidence, card.max_novelty, *card.min_confidence_by_class.values()]
         if card.size < 1 or min(limits) < 0 or not all(isinstance(name, str) for name in card.classes + card.lab_only):
             raise ValueError("its size, thresholds or classes are not valid")
         return card

@@ -18,7 +18,7 @@ class Judge:
         self.crops = np.array([crop_and_condition(label)[0] or "" for label in card.classes])
         self.leaf = np.array([is_leaf(label) for label in card.classes])
         self.healthy = np.array(["healthy" in label.lower().replace("unhealthy", "") for label in card.classes])
-        needed = [card.min_confidence_by_crop.get(crop, card.min_confidence) for crop in self.crops]
+        needed = [card.min_confidence_by_class.get(label, card.min_confidence) for label in card.classes]
         self.needed = np.array(needed, np.float32)
 
     def verdicts(self, probabilities: Any, novelty: Any, xp: Any = np) -> Any:

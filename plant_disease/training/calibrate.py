@@ -15,8 +15,9 @@ from plant_disease.diagnosis.verdict import Judge
 from plant_disease.training.linear import Linear
 
 WANTED_ACCURACY = 0.9  # Among the photos that are diagnosed.
-WANTED_BY_CROP = 0.85  # And among those of any one crop.
-LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.6, 0.95
+LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.5, 0.95
+EASY_THRESHOLD = 0.6  # For a model that is right often enough with none.
+LAB_ONLY_THRESHOLD = 0.9  # No field photo has checked the confidence of such a class.
 DIRECTIONS = 64
 ENOUGH_FIELD_PHOTOS = 20
 
@@ -34,32 +35,36 @@ def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
     return float(np.exp(minimize_scalar(loss, bounds=(-3, 4), method="bounded").x))
 
 
-def fit_threshold(confidence: np.ndarray, right: np.ndarray, wanted: float = WANTED_ACCURACY) -> float:
+def fit_threshold(confidence: np.ndarray, right: np.ndarray) -> float:
     """The lowest confidence above which enough answers are right.
 
     A few hundred rights and wrongs are noisy, so each is averaged with its calibrated confidence.
     """
     order = np.argsort(-confidence)
     running = np.cumsum((confidence + right)[order] / 2) / np.arange(1, len(order) + 1)
-    passing = order[running >= wanted]
+    passing = order[running >= WANTED_ACCURACY]
     if len(passing) == len(order):
-        return LOWEST_THRESHOLD
+        return EASY_THRESHOLD
     return float(np.clip(confidence[passing].min(initial=1), LOWEST_THRESHOLD, HIGHEST_THRESHOLD))
 
 
 def fit_thresholds(card: Card, probabilities: np.ndarray, labels: np.ndarray) -> Card:
-    """Crops whose diseases look alike get their own threshold; the others share one."""
+    """Lab-only classes, and crops whose diseases look alike, get their own thresholds; the others share one."""
     confidence, best = probabilities.max(1), probabilities.argmax(1)
     right, crops = best == labels, Judge(card).crops[best]
     by_crop, kept = {}, np.ones(len(best), bool)
     for crop in sorted(set(crops.tolist()) - {""}):
         if (own := crops == crop).sum() >= ENOUGH_FIELD_PHOTOS:
-            by_crop[crop] = round(fit_threshold(confidence[own], right[own], WANTED_BY_CROP), 4)
+            by_crop[crop] = round(fit_threshold(confidence[own], right[own]), 4)
             kept &= ~own | (confidence >= by_crop[crop])
     shared = round(fit_threshold(confidence[kept], right[kept]), 4)
-    return replace(
-        card, min_confidence=shared, min_confidence_by_crop={crop: t for crop, t in by_crop.items() if t > shared}
-    )
+    unproven = card.lab_only if card.lab_only != card.classes else []
+    own_limits = {
+        label: max(by_crop.get(crop, 0), LAB_ONLY_THRESHOLD * (label in unproven))
+        for label, crop in zip(card.classes, Judge(card).crops, strict=True)
+    }
+    higher = {label: limit for label, limit in own_limits.items() if limit > shared}
+    return replace(card, min_confidence=shared, min_confidence_by_class=higher)
 
 
 def calibrate(card: Card, layer: Linear, photos: pd.DataFrame, features: np.ndarray) -> tuple[Card, Head]:
