@@ -46,8 +46,9 @@ def scan(sources: Sources, subset: str | None = None) -> pd.DataFrame:
 
 
 def scan_one(source: Path) -> pd.DataFrame:
+    hint = "; `make data` downloads the public sets, and DATA= names others" * (source.parts[:1] == ("data",))
     if not source.exists():
-        raise UserError(f"{source} does not exist")
+        raise UserError(f"{source} does not exist{hint}")
     if (source / "index.csv").is_file():
         source = source / "index.csv"
     if any((source / name).is_dir() for name in ("plantvillage", "plantdoc")):  # The folder that `make data` fills.
@@ -57,7 +58,7 @@ def scan_one(source: Path) -> pd.DataFrame:
     rows = read_list(source, COLUMNS) if source.is_file() else read_folders(source)
     if not rows:
         raise UserError(
-            f"{source} holds no labelled photos: it needs one folder per class, or a CSV with path and label"
+            f"{source} holds no labelled photos: it needs one folder per class, or a CSV list{hint}"
         )
     photos = pd.DataFrame(rows, columns=list(COLUMNS), dtype=object).fillna("")
     photos["dataset"] = photos.dataset.map(fold).replace("", dataset_name(source))

@@ -51,7 +51,10 @@ def attachments(card: Card, whole: bool) -> dict[str, str]:
 def save_signature(function: Any, path: Path) -> None:
     module = tf.Module()
     module.serve = function
-    tf.saved_model.save(module, str(path), {"serving_default": function})
+    try:
+        tf.saved_model.save(module, str(path), {"serving_default": function})
+    except tf.errors.OpError as error:  # A full disk, for one.
+        raise OSError(error.message) from error
 
 
 def savedmodel(function: Any, card: Card, path: Path, quantize: str | None) -> Run:
