@@ -57,9 +57,7 @@ def scan_one(source: Path) -> pd.DataFrame:
         return pd.concat(scan_one(source / name) for name in names if (source / name).is_dir())
     rows = read_list(source, COLUMNS) if source.is_file() else read_folders(source)
     if not rows:
-        raise UserError(
-            f"{source} holds no labelled photos: it needs one folder per class, or a CSV list{hint}"
-        )
+        raise UserError(f"{source} holds no labelled photos: it needs one folder per class, or a CSV list{hint}")
     photos = pd.DataFrame(rows, columns=list(COLUMNS), dtype=object).fillna("")
     photos["dataset"] = photos.dataset.map(fold).replace("", dataset_name(source))
     photos["split"] = photos.split.map(split_name)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
@@ -26,9 +27,27 @@ def to_litert(converter: Any, quantize: str | None) -> bytes:
     return bytes(converter.convert())
 
 
+def streamlined(body: keras.Model) -> keras.Model:
+    """The same numbers from operations that LiteRT's CPU kernels are quicker at."""
+    strides: dict[str, Any] = {}
+
+    def call(layer: keras.Layer, *args: Any, **kwargs: Any) -> Any:
+        if layer.name.endswith("_subsample"):  # Back into its convolution: XNNPACK has no 1x1 pooling.
+            strides[layer.name.replace("_subsample", "_conv")] = layer.strides
+            return args[0]
+        if layer.name in strides:
+            return keras.ops.conv(args[0], layer.kernel.numpy(), strides[layer.name], "same")
+        if isinstance(layer, keras.layers.Rescaling):  # A row at a time: broadcasting over 3 channels is slow.
+            scale, offset = (np.full(args[0].shape[2:], part, np.float32) for part in (layer.scale, layer.offset))
+            return args[0] * scale + offset
+        return layer(*args, **kwargs)
+
+    return keras.models.clone_model(body, clone_function=lambda layer: layer, call_function=call)
+
+
 def backbone(model: keras.Model) -> bytes:
     """backbone.tflite: one photo in, the last feature maps out."""
-    body = body_of(model)
+    body = streamlined(body_of(model))
     spec = tf.TensorSpec((1, *model.input_shape[1:]), name="photo")
     graph = frozen(lambda photo: tf.nest.flatten(body(photo, training=False)), spec)
     return to_litert(tf.lite.TFLiteConverter.from_concrete_functions([graph]), "fp16")

@@ -1,6 +1,8 @@
 """Pretrained weights from huggingface.co, put into our Keras graphs. No PyTorch is needed."""
 
+import sys
 from collections.abc import Iterable
+from contextlib import redirect_stdout
 
 import cv2
 import keras
@@ -100,7 +102,8 @@ def load_resnet(model: keras.Model) -> None:
 def load_application(model: keras.Model, network: str) -> None:
     body = model.get_layer("body")
     try:
-        trained = getattr(keras.applications, network)(input_shape=body.input_shape[1:], include_top=False)
+        with redirect_stdout(sys.stderr):  # Keras prints its progress.
+            trained = getattr(keras.applications, network)(input_shape=body.input_shape[1:], include_top=False)
     except Exception as error:  # Keras raises a bare Exception for a failed download.
         raise WeightsError("Keras could not download its ImageNet weights") from error
     body.set_weights(trained.get_weights())
