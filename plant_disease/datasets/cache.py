@@ -8,8 +8,10 @@ import hashlib
 import os
 import tempfile
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
+from itertools import chain, islice
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -22,7 +24,7 @@ from plant_disease.errors import PhotoError
 from plant_disease.files import staged
 from plant_disease.progress import log
 
-SHARD_BYTES = 32 << 20
+SHARD_PHOTOS = 1024
 KEEP_SECONDS = 30 * 24 * 3600  # Shards that no run has used for this long are removed.
 
 
@@ -56,7 +58,7 @@ def cached(photos: pd.DataFrame, size: int) -> pd.DataFrame:
     found: dict[str, tuple[str, int, np.ndarray] | PhotoError] = {}
 
     def take(index: Path) -> None:
-        shard = index.with_suffix(".npy")
+        shard = index.with_suffix(f".{size}")
         with np.load(index) as stored:
             if slots := [(slot, name) for slot, name in enumerate(stored["names"].tolist()) if name in wanted]:
                 pixels(str(shard), slots[-1][0])  # Raises if the shard is cut short.
@@ -65,15 +67,18 @@ def cached(photos: pd.DataFrame, size: int) -> pd.DataFrame:
                 prints, location = stored["prints"], str(shard)
                 found.update((name, (location, slot, prints[slot])) for slot, name in slots)
 
-    def store(batch: list[tuple[str, np.ndarray, np.ndarray]]) -> None:
-        index = folder / f"{os.urandom(8).hex()}.npz"
-        stored, images, prints = map(np.array, zip(*batch, strict=True))
-        with staged(index.with_suffix(".npy")) as partial:
-            np.save(partial, images)
+    def store(batch: Iterable[tuple[str, tuple[np.ndarray, np.ndarray] | PhotoError]]) -> None:
+        index, prints = folder / f"{os.urandom(8).hex()}.npz", {}
+        with staged(index.with_suffix(f".{size}")) as partial, partial.open("wb") as file:
+            for name, result in batch:
+                if isinstance(result, PhotoError):
+                    found[name] = result
+                else:
+                    file.write(result[0].data)
+                    prints[name] = result[1]
         with staged(index) as partial:
-            np.savez(partial, names=stored, prints=prints)
+            np.savez(partial, names=list(prints), prints=list(prints.values()))
         take(index)
-        batch.clear()
 
     for path in sorted(folder.iterdir()):
         with suppress(FileNotFoundError):  # Another run, or the user, removed it meanwhile.
@@ -82,18 +87,11 @@ def cached(photos: pd.DataFrame, size: int) -> pd.DataFrame:
             elif path.match("[!.]*.npz"):
                 with suppress(EOFError, ValueError, BadZipFile):  # A power cut's leavings: decode those photos again.
                     take(path)
-    batch: list[tuple[str, np.ndarray, np.ndarray]] = []
     missing = [name for name in wanted if name not in found]
     results = survey([wanted[name] for name in missing], size, lambda rgb: (rgb, fingerprint(rgb)), "Decoding")
-    for name, result in zip(missing, results, strict=True):
-        if isinstance(result, PhotoError):
-            found[name] = result
-        else:
-            batch.append((name, *result))
-        if len(batch) * size * size * 3 >= SHARD_BYTES:
-            store(batch)
-    if batch:
-        store(batch)
+    decoded = zip(missing, results, strict=True)
+    for first in decoded:
+        store(chain([first], islice(decoded, SHARD_PHOTOS - 1)))
     photos, places = readable(photos, [found[name] for name in names])
     shards, slots, prints = zip(*places, strict=True)
     return mark_copies(photos.assign(shard=shards, slot=slots), prints)
@@ -101,7 +99,5 @@ def cached(photos: pd.DataFrame, size: int) -> pd.DataFrame:
 
 def pixels(shard: str, slot: int) -> np.ndarray:
     """Mapped for this one photo, so that a long run's resident memory does not grow with the cache."""
-    with open(shard, "rb") as file:
-        np.lib.format.read_magic(file)
-        shape, _, _ = np.lib.format.read_array_header_1_0(file)
-        return np.array(np.memmap(file, np.uint8, "r", file.tell(), shape)[slot])
+    size = int(shard.rpartition(".")[2])
+    return np.array(np.memmap(shard, np.uint8, "r", slot * size * size * 3, (size, size, 3)))

@@ -1,5 +1,7 @@
 """Find copies of a photo: resized, re-saved, mirrored or turned by right angles."""
 
+import hashlib
+
 import cv2
 import numpy as np
 from scipy.fft import dctn
@@ -58,7 +60,8 @@ def copy_sets(prints: np.ndarray) -> np.ndarray:
     """A number per photo, shared by its copies. Only each photo's nearest outlines are compared in detail."""
     if not len(prints):
         return np.zeros(0, int)
-    _, first, inverse = np.unique(prints.view(f"V{prints.shape[1]}").ravel(), return_index=True, return_inverse=True)
+    digests = np.array([hashlib.md5(row, usedforsecurity=False).digest() for row in prints])
+    _, first, inverse = np.unique(digests, return_index=True, return_inverse=True)  # Identical photos count once.
     points = np.concatenate([outline(prints[first[i : i + CHUNK]]) for i in range(0, len(first), CHUNK)])
     distance, near = KDTree(points, 64).query(points, NEIGHBOURS + 1, eps=1, distance_upper_bound=RADIUS, workers=-1)
     own, rank = np.nonzero(np.isfinite(distance) & (near != np.arange(len(points))[:, None]))

@@ -20,7 +20,7 @@ from plant_disease.progress import log
 
 PHOTOS = 64
 # Means over the photos: of the largest gap in a probability, the mean gap in the heat map, and verdicts that differ.
-LIMITS = {None: (0.01, 0.02, 0.1), "fp16": (0.02, 0.03, 0.1), "int8": (0.15, 0.1, 0.3)}
+LIMITS = {None: (0.01, 0.02, 0.1), "fp16": (0.02, 0.03, 0.1), "int8": (0.1, 0.05, 0.2)}
 
 
 def check_photos(paths: Sequence[str]) -> list[Image.Image]:

@@ -20,6 +20,7 @@ from plant_disease.models.blocks import body_of, layers_up_to
 from plant_disease.models.rewire import FoldedConv, norms_by_conv
 
 PHOTOS = 48
+HEADROOM = 1.5  # Clipping an unusual photo costs far more than coarser steps do.
 MEASURED = (
     layers.BatchNormalization,
     layers.Activation,
@@ -83,11 +84,26 @@ class RoundedConv(FoldedConv):
         return tf.reshape(rounded, kernel.shape), bias
 
 
+def joined_ranges(model: keras.Model, ranges: Ranges) -> Ranges:
+    """A join spans all of its inputs. Left alone, the converter clips them to the last one's range."""
+    known: dict[int, list[float]] = {}
+    joins = {}
+    for layer in model.layers:
+        inputs = [known.get(id(x)) for x in keras.tree.flatten(layer.input)]
+        if layer.name in ranges:
+            known[id(layer.output)] = ranges[layer.name]
+        elif isinstance(layer, layers.MaxPooling2D | layers.Concatenate) and all(inputs):
+            known[id(layer.output)] = span = [float(np.min(np.array(inputs))), float(np.max(np.array(inputs)))]
+            if len(inputs) > 1:
+                joins[layer.name] = span
+    return joins
+
+
 def int8_body(model: keras.Model, ranges: Ranges) -> keras.Model:
     """The photo to the last feature maps, rounded as int8 arithmetic will round them."""
     if not ranges:
         raise UserError("int8 needs a convolutional network with activation ranges; give --photos, or use fp16")
-    folded = norms_by_conv(model, model.layers)
+    folded, ranges = norms_by_conv(model, model.layers), ranges | joined_ranges(model, ranges)
 
     def call(layer: keras.Layer, *args: Any, **kwargs: Any) -> Any:
         if layer.name in folded:
@@ -95,7 +111,10 @@ def int8_body(model: keras.Model, ranges: Ranges) -> keras.Model:
                 Rounded(0, 1)(*args) if layer.input is model.input else args[0]
             )
         x = args[0] if layer in folded.values() else layer(*args, **kwargs)
-        return Rounded(*ranges[layer.name])(x) if layer.name in ranges else x
+        if layer.name not in ranges:
+            return x
+        low, high = (HEADROOM * end for end in ranges[layer.name])
+        return Rounded(low, min(high, getattr(layer, "max_value", None) or high))(x)
 
     body = body_of(model)
     return keras.models.clone_model(body, clone_function=lambda layer: layer, call_function=call)
