@@ -1,0 +1,1 @@
+"""What the experiments share: their setting, cached training runs, and result files."""

@@ -1,0 +1,127 @@
+"""HFA-Net's Table 7 (deletion and insertion) for every method, the pointing game, and a randomised-weights check.
+
+    make faithfulness
+
+Cost: about 8 minutes on two cores (quick); about 2 hours (paper: more photos; it trains nothing).
+Expect every method to beat the random map. The default picture is chosen on the validation table.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import keras
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from scipy.stats import spearmanr
+
+from experiments.common.learn import at_size, side
+from experiments.common.results import Row, mean, method, not_run, save_figure, share
+from experiments.common.setting import Setting, run
+from plant_disease import load
+from plant_disease.diagnosis.runner import prepare
+from plant_disease.evaluation.faithfulness import areas, map_curves, points_at, random_map
+from plant_disease.explain import TITLES
+from plant_disease.explain.cams import WEIGHTS, cams
+from plant_disease.imaging.decode import read
+from plant_disease.imaging.find import find_photos
+from plant_disease.models.blocks import body_of
+from plant_disease.models.store import build
+from plant_disease.progress import track
+
+EXACT = [*WEIGHTS, "gradcam-turned"]
+COLUMNS = ("deletion AUC", "insertion AUC", "mean deletion confidence", "mean insertion confidence")
+
+
+def all_curves(name: str, paths: list[str], methods: list[str], seed: int, steps: int) -> dict[str, list[np.ndarray]]:
+    model = load(name)
+    found = [
+        map_curves(model, model.explain(path, methods, seed=seed), seed + i, steps)
+        for i, path in enumerate(track(paths, name, len(paths)))
+    ]
+    return {one: [curves[one] for curves in found] for one in found[0]}
+
+
+def pointing(setting: Setting, folder: Path) -> Iterator[Row]:
+    table, model = "Pointing game, field", load()
+    hits: dict[str, list[bool]] = {}
+    for i, path in enumerate(path for path in find_photos([folder]) if ".mask." not in path):
+        mask, size = np.asarray(read(Path(path).with_suffix(".mask.png"))).max(2), model.card.size
+        centre = -np.hypot(*(np.indices((size, size)) - size // 2))
+        for name, values in (
+            model.explain(path, EXACT).maps | {"centre guess": centre, "random": random_map(size, setting.seed + i)}
+        ).items():
+            hits.setdefault(name, []).append(points_at(values, mask))
+    yield from (share(table, name, "peak on a lesion", right) for name, right in hits.items())
+
+
+def randomised(setting: Setting, paths: list[str]) -> Iterator[Row]:
+    """Adebayo et al. 2018: a map that survives random weights shows the photo, not the model."""
+    table, model = "Maps after randomising weights, field", load()
+    keras.utils.set_random_seed(setting.seed)
+    untrained, rng = body_of(build(model.card)), np.random.default_rng(setting.seed)
+    found: dict[tuple[str, str], list[float]] = {}
+    for explained in (model.explain(path, list(WEIGHTS)) for path in paths):
+        grids = {
+            "head": model.runner.maps(explained.pixels),
+            "all layers": [grid[0] for grid in untrained.predict_on_batch(prepare(explained.pixels, model.card)[None])],
+        }
+        weights = rng.normal(0, model.head.kernel.std(), len(model.head.kernel)).astype(np.float32)
+        for name, part in ((name, part) for name in WEIGHTS for part in grids):
+            other = cams(name, grids[part], weights, model.card.size)[0]
+            found.setdefault((name, part), []).append(
+                spearmanr(explained.maps[name][::4, ::4].ravel(), other[::4, ::4].ravel())[0]
+            )
+    yield from (mean(table, name, f"rank correlation, {part} random", values) for (name, part), values in found.items())
+
+
+def faithfulness(setting: Setting, photos: pd.DataFrame) -> Iterator[Row]:
+    photos = at_size(photos, 128, setting.seed).sample(frac=1, random_state=setting.seed)
+    field = photos[photos.dataset == "plantdoc"] if (photos.dataset == "plantdoc").any() else photos
+    jobs = {  # The model, its photos, the methods, and how many photos the quick budget takes.
+        "Choosing the default picture, field on validation photos": ("field", side(field, "val"), EXACT, 100),
+        "HFA-Net Table 7, field": ("field", side(field, "test"), list(TITLES), 16),
+        "HFA-Net Table 7, hfanet": ("hfanet", side(photos, "test"), EXACT, 16),
+    }
+    figure, steps = Figure((10, 10), layout="constrained"), 10 if setting.quick else 20
+    for (table, (name, part, methods, few)), pair in zip(jobs.items(), figure.subplots(3, 2), strict=True):
+        paths, methods = list(part.path[: few if setting.quick else 200]), methods if setting.quick else list(TITLES)
+        found = setting.once(
+            partial(all_curves, name, paths, methods, setting.seed, steps), table, methods, load(name).card.checksums
+        )
+        scores = {
+            one: np.array([list(areas(both).values()) for both in np.array(curves)]) for one, curves in found.items()
+        }
+        for one, values in scores.items():
+            yield from (mean(table, one, column, figures) for column, figures in zip(COLUMNS, values.T, strict=True))
+            if one != "gradcam":
+                yield mean(
+                    table,
+                    one,
+                    "insertion less deletion AUC, over Grad-CAM",
+                    (values - scores["gradcam"])[:, :2] @ [-1, 1],
+                )
+            for axes, curve, kind in zip(pair, np.mean(found[one], 0), ("deleted", "inserted"), strict=True):
+                axes.plot(np.linspace(0, 1, steps + 1), curve, "--" if one == "random" else "-", label=one)
+                axes.set(xlabel=f"share of pixels {kind}", ylabel="probability")
+        pair[0].set_title(table, loc="left", size=10)
+        pair[0].legend(fontsize=8)
+        yield from (not_run(table, one, "too many passes for this budget") for one in TITLES if one not in methods)
+        yield method(
+            table,
+            f"The predicted class's probability in {steps} steps, against a blurred copy. "
+            "Low deletion and high insertion are good.",
+        )
+    save_figure(figure, Path(f"{setting.stem}-curves.png"))
+    lesions = setting.data / "lesions"
+    yield from (
+        pointing(setting, lesions)
+        if lesions.is_dir()
+        else [not_run("Pointing game, field", "all", "DATA has no lesions folder")]
+    )
+    yield from randomised(setting, list(side(field, "val").path[:40]))
+
+
+if __name__ == "__main__":
+    run("faithfulness", faithfulness, lambda setting: [setting.photos("plantvillagedoc")])

@@ -1,0 +1,83 @@
+"""Is a class that has only lab photos found in the field? Six classes lose their field photos, and are scored on them.
+
+    make withheld
+
+Cost: about 7 minutes on two cores (quick); hours on a GPU (paper: the `field` recipe). Expect a low figure.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from experiments.common.learn import at_size, fewer, learn
+from experiments.common.results import Row, method, share
+from experiments.common.setting import Setting, run
+from plant_disease.diagnosis.verdict import DIAGNOSED, Judge
+from plant_disease.training.calibrate import calibrate
+from plant_disease.training.recipes import RECIPES
+
+TABLE = "Classes whose field photos were withheld"
+WITHHELD = (
+    "Apple___Cedar_apple_rust",
+    "Corn_(maize)___Common_rust_",
+    "Grape___Black_rot",
+    "Pepper,_bell___healthy",
+    "Potato___Late_blight",
+    "Tomato___Septoria_leaf_spot",
+)
+FIXES = {"neither": (False, False), "source prior": (False, True), "pasted leaves and source prior": (True, True)}
+
+
+def withheld(setting: Setting, photos: pd.DataFrame) -> Iterator[Row]:
+    photos, recipe = at_size(photos, 128 if setting.quick else 224, setting.seed), RECIPES["field"]
+    field = photos.dataset == "plantdoc"
+    hidden = field & photos.label.isin(WITHHELD)
+    kept = photos[~hidden]
+    if setting.quick:
+        kept = fewer(kept, setting.seed, val=12)
+        recipe = replace(
+            recipe,
+            epochs=2,
+            epoch_photos=8000,
+            batch=32,
+            pretrained_rate=4e-4,
+            mix=0.0,
+            fix_statistics=True,
+            warm_head=True,
+        )
+    few = fewer(kept[kept.split != "test"], setting.seed, train=15)
+    for name, (paste, prior) in FIXES.items():
+        preset = "mobres-mobilenet" if setting.quick else "mobres-field"
+        model = learn(setting, kept, preset, replace(recipe, paste=recipe.paste * paste, source_prior=prior))
+        card, head = calibrate(model.trained.card, model.layer, few, model.features(few))
+        for part, rows in {
+            "withheld": photos[hidden],
+            "other field": photos[field & ~hidden & (photos.split == "test")],
+        }.items():
+            features, labels = model.features(rows), pd.Index(card.classes).get_indexer(rows.label)
+            probabilities, judge = head.probabilities(head.logits(features)), Judge(card)
+            right = probabilities.argmax(1) == labels
+            yield share(TABLE, name, f"{part}: right", right)
+            if part == "withheld":
+                named = [
+                    judge.within(row[None], judge.crops[label]).argmax()
+                    for row, label in zip(probabilities, labels, strict=True)
+                ]
+                yield share(TABLE, name, "right with the crop named", np.array(named) == labels)
+                yield share(
+                    TABLE,
+                    name,
+                    "diagnosed as something else",
+                    ~right & (judge.verdicts(probabilities, head.novelty(features)) == DIAGNOSED),
+                )
+    yield method(
+        TABLE,
+        "From ImageNet weights. "
+        + "Quick budget: the MobileNetV2 path alone, at 128 px, 16,000 photos a run." * setting.quick,
+    )
+
+
+if __name__ == "__main__":
+    run("withheld", withheld, lambda setting: [setting.photos("all")])
