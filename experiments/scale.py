@@ -2,7 +2,7 @@
 
     make scale
 
-Cost: about 6 minutes on two cores, and 1.5 GB of disk. The photos are 48 px textures and the network is tiny, so
+Cost: about 5 minutes on two cores, and 1.5 GB of disk. The photos are 48 px textures and the network is tiny, so
 that what grows is the bookkeeping around them. Needs Linux.
 """
 

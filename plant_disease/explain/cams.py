@@ -62,8 +62,10 @@ def cams(method: str, grids: list[np.ndarray], weights: np.ndarray, size: int) -
     maps = [
         resized(cam(method, grid, own), (size, size)) for grid, own in zip(grids, by_path(grids, weights), strict=True)
     ]
+    if len(maps) == 1:
+        return maps * 2
     shares = np.array([area(grid) for grid in grids], np.float32)  # Undoes the gradient's 1/area, so the paths add.
-    if method == "gradcam++" and len(grids) > 1:
+    if method == "gradcam++":
         # These maps have no common scale: each counts by its path's part of the logit.
         parts = np.maximum(logit_parts(grids, weights), 0)
         shares = (parts if parts.any() else np.ones(len(parts))) / [np.abs(one).max() + 1e-12 for one in maps]
