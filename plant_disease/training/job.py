@@ -74,7 +74,7 @@ def train(
     preset: str | None = None,
     start: str | None = None,
     head_only: bool | None = None,
-    recipe: str | Recipe | None = None,
+    recipe: str | None = None,
     epochs: int | None = None,
     seed: int = 0,
     resume: bool = False,
@@ -98,7 +98,7 @@ def train(
             "No GPU, so only the last layer is trained. --fine-tune trains the whole network: slower, often better."
         )
         head_only = True
-    chosen = recipe if isinstance(recipe, Recipe) else find_recipe(recipe or "tuned")
+    chosen = find_recipe(recipe or "tuned")
     chosen = replace(chosen, epochs=epochs or chosen.epochs)
     card = starting_card(preset, parent, chosen, seed)
     photos = as_parent_had_them(scan(data, subset), parent)

@@ -41,9 +41,8 @@ def train_network(
     if recipe.warm_head and all_trained and not has_head and not checkpoint.has(STATE):
         few = train.sample(frac=1, random_state=seed).groupby("label").head(max(WARM_PHOTOS // len(card.classes), 2))
         warm_head(network, Batches(few, card, recipe.batch))
-    start = arrays(network)
     with found.scope():
-        network = assign(build(card), start) if found.gpu or found.devices > 1 else network
+        network = assign(build(card), arrays(network)) if found.gpu or found.devices > 1 else network
         if recipe.freeze_up_to:
             if recipe.freeze_up_to not in (layer.name for layer in network.layers):
                 raise UserError(f"freeze_up_to must name a layer of {network.name}; received {recipe.freeze_up_to!r}")
