@@ -15,13 +15,20 @@ from plant_disease.models.blocks import layers_up_to
 from plant_disease.models.dinov2 import DEPTH
 
 Tensors = dict[str, np.ndarray]
+REVISIONS = {  # A repository's main branch may change under a recipe.
+    "facebook/dinov2-base": "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "timm/mobilenetv2_100.ra_in1k": "5afa12513b048c79b9147a5d210e9bdc50035481",
+    "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+    "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
+}
 
 
 def download(repository: str) -> Tensors:
     from huggingface_hub import hf_hub_download
 
     try:
-        return load_file(hf_hub_download(repository, "model.safetensors"))
+        return load_file(hf_hub_download(repository, "model.safetensors", revision=REVISIONS[repository]))
     except Exception as error:  # The client raises its own errors, its HTTP library's and the system's.
         raise WeightsError(
             f"the pretrained weights {repository} could not be fetched from huggingface.co: {error}"
