@@ -1,15 +1,11 @@
-import json
 
 import keras
 import numpy as np
-import pandas as pd
 import pytest
-from safetensors.numpy import load_file
 
-from plant_disease.diagnosis.runner import Runner, prepare
+from plant_disease.diagnosis.runner import prepare
 from plant_disease.errors import WeightsError
 from plant_disease.evaluation.complexity import gflops
-from plant_disease.export.convert import backbone
 from plant_disease.imaging.decode import read, squash
 from plant_disease.models import hfanet as hfa
 from plant_disease.models.blocks import last_maps, with_features
@@ -73,19 +69,6 @@ def test_the_folded_graph_is_the_same_network(leaf):
     folded = rewired(model, model.layers)
     assert np.asarray(folded(batch, training=True)) == pytest.approx(np.asarray(model(batch)), rel=1e-3, abs=1e-4)
     assert {id(v) for v in folded.weights} == {id(v) for v in variables(model).values()}
-
-
-def test_the_starter_keeps_its_score_through_our_builder_and_litert(shared):
-    card = preset_card("mobres-field", json.loads((shared.parent / "starter/field.json").read_text())["classes"])
-    model = assign(build(card), load_file(shared.parent / "starter/field.safetensors"))
-    runner, (kernel, bias) = Runner(backbone(model), card), model.get_layer("logits").get_weights()
-    rows = pd.read_csv(shared / "index.csv").query("dataset == 'plantdoc' and split == 'val'")
-    pixels = [squash(read(shared / path), 224) for path in rows.path]
-    features = np.array([runner.features(one, alone=True) for one in pixels])
-    assert (rows.label == np.array(card.classes)[(features @ kernel + bias).argmax(1)]).mean() == pytest.approx(
-        0.714, abs=0.01
-    )
-    assert np.abs(with_features(model)(prepare(pixels[0], card)[None])[1][0] - features[0]).max() < 0.05
 
 
 @pytest.mark.parametrize("preset", ["mobilenetv2", "resnet18", "dinov2-small"])

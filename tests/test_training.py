@@ -101,7 +101,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(classes, tmp_path, monke
     assert len(pd.read_csv(tmp_path / "m/history.csv")) == 6 and not (tmp_path / "m.checkpoint").exists()
 
 
-def test_fine_tuning_with_a_teacher_stops_early(classes, tmp_path):
+def test_a_run_that_stops_improving_stops_early(classes, tmp_path):
     recipe = tiny_recipe(tmp_path, epochs=30, patience=1, mix=0.5, pretrained_rate=1e-12, cosine=False)
     card = train([classes], tmp_path / "m", start=str(TINY), recipe=recipe, teacher=str(TINY))
     history = pd.read_csv(tmp_path / "m/history.csv")
@@ -120,11 +120,14 @@ def test_jax_on_two_devices_then_finish_with_the_data_moved(classes, tmp_path):
 
 
 def test_tensorflow_on_two_devices(classes, tmp_path):
+    early = {"name": "early", "recipe": {"epochs": 5, "batch": 8, "learning_rate": 0.02, "augment": 0.1}}
     first = (
         "import tensorflow as tf; c = tf.config;"
         + "c.set_logical_device_configuration(c.list_physical_devices('CPU')[0], [c.LogicalDeviceConfiguration()] * 2)"
     )
-    done = command(*tiny_call(classes, tmp_path), first=first, env={"CUDA_VISIBLE_DEVICES": ""})
+    done = command(
+        *tiny_call(classes, tmp_path, epochs=2, stages=[early]), first=first, env={"CUDA_VISIBLE_DEVICES": ""}
+    )
     assert done.returncode == 0 and "2 devices" in done.stderr
     assert accuracy(tmp_path / "m") > 0.9
 

@@ -1,7 +1,7 @@
 """model.json: everything about a model but its numbers."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from plant_disease.errors import UserError
@@ -27,6 +27,9 @@ class Card:
     @property
     def size(self) -> int:
         return int(self.options["size"])
+
+    def resized(self, size: int) -> "Card":
+        return replace(self, options=self.options | {"size": size})
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)}, indent=1) + "\n"

@@ -22,3 +22,11 @@ def gflops(model: keras.Model, dense: bool = True) -> float:
             _, tokens, width = layer.output.shape
             total += 4 * tokens**2 * width / 1e9
     return float(total)
+
+
+def map_values(model: keras.Model) -> int:
+    """The numbers in all of one photo's feature maps."""
+    return sum(
+        map_values(layer) if isinstance(layer, keras.Model) else int(np.prod(layer.output.shape[1:]))
+        for layer in model.layers
+    )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import average_precision_score
 
-from plant_disease.datasets.record import recorded_splits
+from plant_disease.datasets.record import seen_splits
 from plant_disease.datasets.scan import SPLITS, split_name
 from plant_disease.datasets.survey import readable, survey
 from plant_disease.diagnosis.diagnoser import Diagnoser
@@ -69,14 +69,16 @@ def choose_split(model: Diagnoser, photos: pd.DataFrame, asked: str | None) -> t
     name = split_name(asked or "")
     if name not in ("", "all", *SPLITS):
         raise UserError(f"the split must be train, val, test or all; received {asked!r}")
-    if name != "all" and (record := model.folder.path / RECORD).is_file():
-        recorded = recorded_splits(photos, record)
-        if recorded.any():
-            log.info(
-                f"{(recorded != '').sum():,} of these photos were in the model's own run, and keep their split from it."
-            )
-            photos = photos.assign(split=recorded.where(recorded != "", photos.split))
+    seen = seen_splits(photos, model.folder.path / RECORD) if name != "all" else pd.Series("", photos.index)
+    if (seen != "").any():
+        log.info(f"{(seen != '').sum():,} of these photos were in the model's own run, and keep their split from it.")
+        photos = photos.assign(split=seen.where(seen != "", photos.split))
     name = name or next((side for side in ("test", "val") if side in set(photos.split)), "all")
+    if name == "all" and (seen == "train").any():
+        if (seen == "train").all():
+            raise UserError("the model was trained on all of these photos; --split all scores them even so")
+        log.warning(f"Left out {(seen == 'train').sum():,} photos that the model was trained on.")
+        photos = photos[seen != "train"]
     if name != "all" and name not in set(photos.split):
         raise UserError(f"the data has no {name} photos; --split all scores every photo")
     if name != "all" and (unsplit := photos.dataset[photos.split == ""]).size:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from plant_disease.datasets.augment import random_view
 from plant_disease.datasets.cache import pixels
@@ -10,6 +11,7 @@ from plant_disease.datasets.paste import pasted
 from plant_disease.datasets.public import kinds
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.runner import prepare
+from plant_disease.imaging.decode import squash
 from plant_disease.imaging.lighting import Change
 from plant_disease.training.recipes import Recipe
 
@@ -18,15 +20,17 @@ Batch = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Batches:
-    """The photos in order, for validation. Field photos together count as much as all the others."""
+    """The photos in order, for validation. With `even_sources`, field photos together count as much as the rest."""
 
-    def __init__(self, photos: pd.DataFrame, card: Card, batch: int, change: Change = np.asarray) -> None:
+    def __init__(
+        self, photos: pd.DataFrame, card: Card, batch: int, change: Change = np.asarray, even_sources: bool = False
+    ) -> None:
         self.card, self.batch, self.change = card, batch, change
         self.places = list(zip(photos.shard, photos.slot, strict=True))
         self.labels = pd.Index(card.classes).get_indexer(photos.label)
         self.kinds = kinds(photos).to_numpy(str)
         self.steps = -(-len(photos) // batch)
-        field = self.kinds == "field"
+        field = (self.kinds == "field") & even_sources
         self.weights = np.where(field, 1 / max(field.sum(), 1), 1 / max((~field).sum(), 1))
         self.weights /= self.weights.mean()
 
@@ -46,7 +50,8 @@ class Batches:
         """`part` is this host's share of the batch."""
         positions = range(step * self.batch, (step + 1) * self.batch)[part]
         views, targets, weights = zip(*map(self.example, positions), strict=True)
-        return np.stack([prepare(view, self.card) for view in views]), np.stack(targets), np.array(weights, np.float32)
+        inputs = [prepare(squash(Image.fromarray(view), self.card.size), self.card) for view in views]
+        return np.stack(inputs), np.stack(targets), np.array(weights, np.float32)
 
 
 class TrainingBatches(Batches):

@@ -43,6 +43,12 @@ class Checkpoint:
         except (OSError, ValueError, TypeError, KeyError) as error:
             raise UserError(f"{self.path} is not a checkpoint that can be read: {error}") from error
 
+    def stage(self, name: str) -> "Checkpoint":
+        return Checkpoint(self.path / name)
+
+    def begun(self) -> bool:
+        return any(self.path.rglob(STATE))
+
     def has(self, name: str) -> bool:
         return (self.path / name).is_file()
 

@@ -7,36 +7,58 @@ import numpy as np
 from keras import ops
 
 from plant_disease.diagnosis.card import Card
-from plant_disease.diagnosis.folder import ModelFolder
 from plant_disease.errors import UserError
 from plant_disease.models.blocks import with_features
-from plant_disease.models.store import restore
+from plant_disease.models.rewire import Kernels, rewired
+from plant_disease.models.store import Trained, assign, build
+from plant_disease.training.trainer import Trainer
 
 SOFTNESS = 2.0
 LOGIT_WEIGHT = 4.0
 
 
-class Student(keras.Model):
+def resized(photos: Any, size: int) -> Any:
+    return photos if photos.shape[1] == size else ops.image.resize(photos, (size, size), antialias=True)
+
+
+class Mean(keras.losses.Loss):
+    """A mean over photos that, as any Keras loss does, allows for the number of replicas."""
+
+    def call(self, _: Any, values: Any) -> Any:
+        return values
+
+
+class Student(Trainer):
     """Returns the student's logits and features, joined; in training its loss also pulls them towards the teacher's.
 
-    The teacher's logits have no say on its lab-only classes, which it would rule out on every field-like photo.
+    It takes photos of any size, and gives each network its own. The teacher's logits have no say on its lab-only
+    classes, which it would rule out on every field-like photo.
     """
 
-    def __init__(self, student: keras.Model, card: Card, teacher: ModelFolder, feature_weight: float) -> None:
-        super().__init__()
+    def __init__(
+        self, student: keras.Model, card: Card, teacher: Trained, feature_weight: float, kernels: Kernels
+    ) -> None:
+        super().__init__(with_features(student))
         if set(card.classes) - set(teacher.card.classes) or teacher.card.iace != card.iace:
-            raise UserError(f"the teacher {teacher.path} must know all of the classes, and agree on IACE")
-        self.student, self.teacher = with_features(student), with_features(restore(teacher))
+            raise UserError("the teacher must know all of the classes, and agree on IACE")
+        taught = assign(build(teacher.card), teacher.arrays)
+        self.teacher = with_features(rewired(taught, taught.layers, kernels=kernels))
         self.teacher.trainable = False
-        self.teacher_size, self.feature_weight, self.classes = teacher.card.size, feature_weight, len(card.classes)
+        self.size, self.teacher_size = card.size, teacher.card.size
+        self.feature_weight, self.classes = feature_weight, len(card.classes)
         self.unproven = np.float32(np.isin(card.classes, teacher.card.lab_only) & (card.lab_only != card.classes))
         self.columns = np.array([teacher.card.classes.index(label) for label in card.classes], np.int32)
-        self.bridge = keras.layers.Dense(len(teacher.head.kernel), use_bias=False, dtype="float32")
-        self.bridge.build(self.student.output[1].shape)
-        self.built = True
+        self.bridge = keras.layers.Dense(len(teacher.arrays["logits/kernel"]), use_bias=False, dtype="float32")
+        self.bridge.build(self.network.output[1].shape)
+
+    def take_bridge(self, stage: Trained) -> None:
+        """An earlier stage's state holds its bridge, if it had one, first among the variables beside the network's."""
+        if np.shape(stage.arrays.get("extra/0", 0)) == self.bridge.kernel.shape:
+            self.bridge.kernel.assign(stage.arrays["extra/0"])
 
     def call(self, photos: Any, training: bool = False) -> Any:
-        return ops.concatenate([ops.cast(part, "float32") for part in self.student(photos, training=training)], 1)
+        parts = self.network(resized(photos, self.size), training=training)
+        return ops.concatenate([ops.cast(part, "float32") for part in parts], 1)
 
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
         return super().compute_metrics(x, y, y_pred[:, : self.classes], sample_weight)
@@ -46,10 +68,11 @@ class Student(keras.Model):
         own = super().compute_loss(x, y, logits, sample_weight, training)
         if not training:
             return own
-        resized = ops.image.resize(x, (self.teacher_size, self.teacher_size))
-        soft, wanted = (ops.stop_gradient(ops.cast(part, "float32")) for part in self.teacher(resized, training=False))
+        taught = self.teacher(resized(x, self.teacher_size), training=False)
+        soft, wanted = (ops.stop_gradient(ops.cast(part, "float32")) for part in taught)
         soft = ops.take(soft, self.columns, axis=1)
         hidden, trusted = -30 * self.unproven, 1 - ops.sum(y[:, 0] * self.unproven, 1)
         apart = ops.categorical_crossentropy(ops.softmax(soft / SOFTNESS + hidden), logits / SOFTNESS + hidden, True)
         opposed = keras.losses.cosine_similarity(wanted - ops.mean(wanted, 0), self.bridge(features))
-        return own + ops.mean(LOGIT_WEIGHT * trusted * apart + self.feature_weight * (1 + opposed))
+        pulls = LOGIT_WEIGHT * trusted * apart + self.feature_weight * (1 + opposed)
+        return own + Mean(dtype="float32")(pulls, pulls)

@@ -61,6 +61,17 @@ def converted(card: Card, weights: Mapping[str, np.ndarray], paths: list[str]) -
     }
 
 
+def path_scores(
+    card: Card, layer: Linear, widths: list[int], photos: pd.DataFrame, features: np.ndarray
+) -> dict[str, dict[str, float]]:
+    """Each path's top-1 by "dataset/split", with the other paths held at their mean over the training photos."""
+    usual, owners = features[photos.split == "train"].mean(0), np.repeat(card.paths, widths)
+    labels, held = pd.Index(card.classes).get_indexer(photos.label), photos.split != "train"
+    answers = {path: (np.where(owners == path, features, usual) @ layer[0] + layer[1]).argmax(1) for path in card.paths}
+    right = pd.DataFrame(answers, photos.index).eq(labels, axis=0)[held]
+    return dict(right.groupby(photos.dataset + "/" + photos.split).mean().round(4).to_dict())
+
+
 def finish_weights(
     card: Card, weights: Mapping[str, np.ndarray], photos: pd.DataFrame, out: Path, records: Mapping[str, bytes]
 ) -> Card:
@@ -71,6 +82,10 @@ def finish_weights(
     runner = Runner(files[BACKBONE], card)
     photos, features = readable(photos, list(survey(list(photos.path), card.size, runner.features, "Scoring")))
     layer = weights["logits/kernel"].astype(np.float32), weights["logits/bias"]
+    widths = [grid.shape[-1] for grid in runner.maps(squash(sample_leaf(), card.size))]
+    if len(widths) > 1:
+        alone = path_scores(card, layer, widths, photos, np.array(features))
+        card = replace(card, training=card.training | {"paths_alone": alone})
     return conclude(out, card, layer, photos, np.array(features), {**files, **records})
 
 
@@ -85,14 +100,18 @@ def finish(checkpoint: Checkpoint, photos: pd.DataFrame, out: Path) -> Card:
     photos = photos[(photos.split != "") & photos.label.notna()]
     if not {"train", "val"} <= set(photos.split):
         raise UserError(f"these are not the photos that {checkpoint.path} was trained and validated on")
+    recipe = card.training["recipe"]
+    parts = [(part, checkpoint.stage(part["name"]).load(STATE)[1]) for part in recipe.get("stages", ())]
+    parts.append(({"name": "last", "recipe": recipe}, progress if progress.history else best))
+    seconds = sum(done.seconds for _, done in parts)
     run: dict[str, Any] = {
-        "steps": progress.step,
+        "steps": sum(done.step for _, done in parts),
         "best_epoch": len(best.history),
-        "seconds": round(progress.seconds),
-        "photos_per_second": round(progress.step * card.training["recipe"]["batch"] / progress.seconds, 1),
+        "seconds": round(seconds),
+        "photos_per_second": round(sum(done.step * part["recipe"]["batch"] for part, done in parts) / seconds, 1),
         "hardware": progress.hardware,
     }
-    history = pd.DataFrame(progress.history or best.history)
+    history = pd.concat([pd.DataFrame(done.history).assign(stage=part["name"]) for part, done in parts])
     records = {
         SPLITS: (checkpoint.path / SPLITS).read_bytes(),
         "history.csv": history.to_csv(index=False, float_format="%.5g").encode(),
@@ -106,8 +125,11 @@ def curves(history: pd.DataFrame) -> bytes:
 
     figure = Figure((9, 3.5), layout="constrained")
     for axes, name in zip(figure.subplots(1, 2), ("loss", "accuracy"), strict=True):
-        axes.plot(history.epoch, history[name], ".-", label="training")
-        axes.plot(history.epoch, history[f"val_{name}"], ".--", label="validation")
+        for i, (stage, part) in enumerate(history.reset_index(drop=True).groupby("stage", sort=False)):
+            axes.plot(part.index + 1, part[name], ".-", color="C0", label=None if i else "training")
+            axes.plot(part.index + 1, part[f"val_{name}"], ".--", color="C1", label=None if i else "validation")
+            if len(part) < len(history):
+                axes.text(part.index[0] + 1, 1.01, stage, transform=axes.get_xaxis_transform(), size=7, rotation=45)
         axes.set(xlabel="epoch", ylabel=name)
         axes.xaxis.get_major_locator().set_params(integer=True)
         axes.legend()

@@ -7,7 +7,6 @@ from typing import Any
 
 import keras
 import numpy as np
-from keras import ops
 
 from plant_disease.errors import UserError
 from plant_disease.models.store import arrays, assign
@@ -15,36 +14,8 @@ from plant_disease.progress import log, track
 from plant_disease.training.batches import Batches, TrainingBatches
 from plant_disease.training.checkpoint import BEST, STATE, Checkpoint, Progress
 from plant_disease.training.engine import Engine
-from plant_disease.training.recipes import Recipe
 
 SAVE_SECONDS = 60
-LONG_SECONDS = 15 * 60
-
-
-def accuracy(targets: Any, logits: Any) -> Any:
-    return ops.cast(ops.equal(ops.argmax(targets[:, 0], -1), ops.argmax(logits, -1)), "float32")
-
-
-def compile_for(model: keras.Model, recipe: Recipe, rate: float, steps: int, engine: Engine) -> None:
-    def loss(targets: Any, logits: Any) -> Any:
-        shares, offsets = targets[:, 0], targets[:, 1]
-        allowed = ops.cast(offsets == 0, "float32")
-        shares = (1 - recipe.smoothing) * shares + recipe.smoothing * allowed / ops.sum(allowed, -1, keepdims=True)
-        if recipe.loss == "focal":
-            return keras.losses.categorical_focal_crossentropy(shares, logits + offsets, 0.25, 2.0, from_logits=True)
-        return ops.categorical_crossentropy(shares, logits + offsets, from_logits=True)
-
-    warmup = steps // 20 + 1
-    cosine = keras.optimizers.schedules.CosineDecay(
-        rate / 20, max(steps - warmup, 1), warmup_target=rate, warmup_steps=warmup
-    )
-    optimizer = keras.optimizers.Adam(cosine if recipe.cosine else rate, weight_decay=recipe.weight_decay or None)
-    optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
-    xla = keras.backend.backend() == "jax" or (
-        engine.gpu and engine.devices == 1 and keras.backend.backend() == "tensorflow"
-    )
-    model.compile(optimizer, loss, weighted_metrics=[accuracy], jit_compile=xla)
-    model.optimizer.build(model.trainable_variables)
 
 
 def best_epoch(history: list[dict[str, float]]) -> int:
@@ -57,9 +28,9 @@ class Run(keras.callbacks.Callback):
     def __init__(self, network: keras.Model, trainer: keras.Model, checkpoint: Checkpoint, engine: Engine) -> None:
         super().__init__()
         self.network, self.checkpoint, self.engine = network, checkpoint, engine
-        adam = getattr(trainer.optimizer, "inner_optimizer", trainer.optimizer)  # Without a GPU's loss scale.
+        optimizer = getattr(trainer.optimizer, "inner_optimizer", trainer.optimizer)  # Without a GPU's loss scale.
         own = {id(variable) for variable in network.weights}
-        self.extras = [v for v in trainer.trainable_variables if id(v) not in own] + adam.variables
+        self.extras = [v for v in trainer.trainable_variables if id(v) not in own] + optimizer.variables
         self.set_model(trainer)
         self.progress = Progress(hardware=engine.describe())
         if checkpoint.has(STATE):
@@ -87,8 +58,7 @@ class Run(keras.callbacks.Callback):
             row = {name: float(fitted[name][0]) for name in checked} | {
                 f"val_{k}": float(v) for k, v in checked.items()
             }
-            if not np.isfinite(row["loss"]):
-                raise UserError("the loss is no longer a number; start again with a lower learning_rate in the recipe")
+            self.require_finite(list(row.values()))
             progress.history.append({"epoch": epoch + 1, **row})
             if best_epoch(progress.history) == epoch:
                 self.save(BEST)
@@ -100,6 +70,7 @@ class Run(keras.callbacks.Callback):
         return progress
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self.require_finite(logs["loss"])
         self.progress.step += 1
         next(self.bar, None)
         now = time.monotonic()
@@ -113,21 +84,26 @@ class Run(keras.callbacks.Callback):
     def forecast(self, step_seconds: float) -> None:
         left = step_seconds * (self.total - self.progress.step)
         log.info(f"{self.batch / step_seconds:.1f} photos/s on {self.engine.describe()}: about {duration(left)} to go.")
-        if left > LONG_SECONDS and not self.engine.gpu:
-            log.warning(
-                "That is long. Quicker: --head-only (minutes), fewer --epochs, or a GPU. "
-                "Ctrl-C loses at most a minute: --resume goes on from there."
+
+    def require_finite(self, *values: Any) -> None:
+        if not all(np.isfinite(value).all() for value in values):
+            kept = f"{self.checkpoint.path} keeps the last good weights. " * self.checkpoint.has(STATE)
+            raise UserError(
+                f"the loss or the weights stopped being numbers at step {self.progress.step + 1:,}. {kept}"
+                "Start again with a lower learning_rate in the recipe"
             )
+
+    def state(self) -> dict[str, np.ndarray]:
+        return arrays(self.network) | {f"extra/{i}": np.array(extra.numpy()) for i, extra in enumerate(self.extras)}
 
     def save(self, name: str) -> None:
         self.saved = time.monotonic()
         self.progress.seconds += self.saved - self.clock
         self.clock = self.saved
         if self.model and self.engine.host == 0:  # Reading `model` brings JAX's latest values into the variables.
-            extras = {
-                f"extra/{i}": np.array(variable.numpy()) for i, variable in enumerate(self.extras) if name == STATE
-            }
-            self.checkpoint.save(name, arrays(self.network) | extras, self.progress)
+            values = self.state() if name == STATE else arrays(self.network)
+            self.require_finite(*values.values())
+            self.checkpoint.save(name, values, self.progress)
 
 
 def duration(seconds: float) -> str:

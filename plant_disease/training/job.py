@@ -1,8 +1,9 @@
 """`train`: decide what to start from and how, then run it."""
 
-import json
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from functools import cache
 from importlib.util import find_spec
@@ -12,7 +13,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from plant_disease.datasets.cache import cached
-from plant_disease.datasets.record import recorded_splits, splits_csv
+from plant_disease.datasets.record import seen_splits
 from plant_disease.datasets.scan import Sources, scan
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.folder import DEFAULT, SPLITS, ModelFolder
@@ -20,11 +21,12 @@ from plant_disease.errors import UserError, require
 from plant_disease.files import refuse_existing
 from plant_disease.models.presets import preset_card
 from plant_disease.progress import log
-from plant_disease.training.checkpoint import STATE, Checkpoint
+from plant_disease.training.checkpoint import Checkpoint
 from plant_disease.training.finish import finish
 from plant_disease.training.head_only import train_head
 from plant_disease.training.prepare import described, usable_split
 from plant_disease.training.recipes import Recipe, find_recipe
+from plant_disease.training.resume import as_started
 
 
 @cache
@@ -36,7 +38,10 @@ def has_gpu() -> bool:
     from plant_disease.training.engine import find_engine
 
     if not (gpu := find_engine().gpu):
-        log.warning('An NVIDIA driver is installed, but Keras sees no GPU. It may need pip install ".[train,cuda]".')
+        remedy = (
+            "On Windows, TensorFlow uses one only under WSL2" if os.name == "nt" else 'Try pip install ".[train,cuda]"'
+        )
+        log.warning(f"An NVIDIA driver is installed, but Keras sees no GPU. {remedy}.")
     return gpu
 
 
@@ -47,9 +52,9 @@ def choose_backend() -> None:
 
 def as_parent_had_them(photos: pd.DataFrame, parent: ModelFolder | None) -> pd.DataFrame:
     """A photo that the parent was trained on must not become a held-out photo."""
-    if not parent or not (parent.path / SPLITS).is_file():
+    if not parent:
         return photos
-    recorded = recorded_splits(photos, parent.path / SPLITS)
+    recorded = seen_splits(photos, parent.path / SPLITS)
     if moved := int(((recorded == "train") & photos.split.isin(["val", "test"])).sum()):
         log.warning(f"Moved {moved:,} held-out photos to training, as {parent.path} was trained on them.")
     return photos.assign(split=recorded.where((recorded == "train") | (photos.split == ""), photos.split))
@@ -84,7 +89,7 @@ def train(
     """Returns the new model's card or, where TensorFlow is not the backend, the checkpoint for `finish`."""
     refuse_existing(out)
     checkpoint = Checkpoint.beside(out)
-    resuming = checkpoint.has(STATE)
+    resuming = checkpoint.begun()
     if resuming and not resume:
         raise UserError(f"{checkpoint.path} holds an earlier run: add --resume to go on with it, or remove it")
     parent = ModelFolder(start or DEFAULT) if start or not preset else None
@@ -109,31 +114,45 @@ def train(
     require("train", "Training a whole network", "keras")
     choose_backend()
     tutor = ModelFolder(teacher) if teacher else None
-    photos = usable_split(cached(photos, card.size), seed, chosen.drop_conflicts)
     run = {"recipe": asdict(chosen), "teacher": tutor and {"name": tutor.path.name, "training": tutor.card.training}}
-    card = described(replace(card, training=card.training | run), photos)
-    if resuming and (
-        json.loads(card.to_json()) != json.loads(checkpoint.card().to_json())
-        or splits_csv(photos) != (checkpoint.path / SPLITS).read_bytes()
-    ):
-        raise UserError(f"{checkpoint.path} was started with other photos or options; repeat its command, or remove it")
+    card = replace(card, training=card.training | run | ({"summary": chosen.about} if chosen.about else {}))
 
     import keras
 
     from plant_disease.models.store import Trained
-    from plant_disease.training.network import train_network
+    from plant_disease.training.forecast import forecast
+    from plant_disease.training.stages import train_stages
 
-    lock = Path(f"{checkpoint.path}.lock{os.environ.get('KERAS_DISTRIBUTION_PROCESS_ID', '')}")
+    with alone(checkpoint):
+        if not resuming:
+            forecast(photos, card, chosen)
+        decoded = cached(photos, chosen.cache_size(card))
+        photos = usable_split(decoded, seed, chosen.drop_conflicts)
+        if resuming:
+            photos, card = as_started(checkpoint, card, decoded, photos), checkpoint.card()
+        else:
+            card = described(card, photos)
+        train_stages(
+            photos, card, chosen, checkpoint, seed, *(Trained.of(one) if one else None for one in (parent, tutor))
+        )
+        if keras.backend.backend() != "tensorflow":
+            return checkpoint
+        card = finish(checkpoint, photos, out)
+        shutil.rmtree(checkpoint.path)
+        return card
+
+
+@contextmanager
+def alone(checkpoint: Checkpoint) -> Iterator[None]:
+    """One run at a time on each host."""
+    path = Path(f"{checkpoint.path}.lock{os.environ.get('KERAS_DISTRIBUTION_PROCESS_ID', '')}")
     try:
-        with FileLock(lock, timeout=0):
-            try:
-                train_network(photos, card, chosen, checkpoint, seed, Trained.of(parent) if parent else None, tutor)
-                if keras.backend.backend() != "tensorflow":
-                    return checkpoint
-                card = finish(checkpoint, photos, out)
-                shutil.rmtree(checkpoint.path)
-                return card
-            finally:
-                lock.unlink(missing_ok=True)
+        held = FileLock(path, timeout=0).acquire()
     except Timeout as error:
-        raise UserError(f"another run is training {out}") from error
+        raise UserError(f"another run is training into {checkpoint.path}") from error
+    try:
+        with held:
+            yield
+    finally:
+        with suppress(OSError):  # Only once released: Windows cannot unlink a file that is open.
+            path.unlink()

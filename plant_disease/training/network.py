@@ -1,23 +1,25 @@
 """Train a whole network into a checkpoint. Runs on any Keras backend, without LiteRT."""
 
+from collections.abc import Sequence
+
 import keras
+import numpy as np
 import pandas as pd
 
-from plant_disease.datasets.record import splits_csv
 from plant_disease.diagnosis.card import Card
-from plant_disease.diagnosis.folder import ModelFolder
 from plant_disease.errors import UserError
 from plant_disease.models.blocks import layers_up_to
-from plant_disease.models.pretrained import load_pretrained
 from plant_disease.models.rewire import rewired
 from plant_disease.models.store import Trained, arrays, assign, build
 from plant_disease.training.batches import Batches, TrainingBatches
 from plant_disease.training.checkpoint import STATE, Checkpoint
 from plant_disease.training.distil import Student
-from plant_disease.training.engine import find_engine
-from plant_disease.training.fit import Run, compile_for
+from plant_disease.training.engine import Engine, find_engine
+from plant_disease.training.fit import Run
+from plant_disease.training.join import join_paths
 from plant_disease.training.recipes import Recipe
-from plant_disease.training.start import WARM_PHOTOS, inherit, warm_head
+from plant_disease.training.start import few_of, starting_weights, warm_head
+from plant_disease.training.trainer import Trainer
 
 
 def train_network(
@@ -26,34 +28,44 @@ def train_network(
     recipe: Recipe,
     checkpoint: Checkpoint,
     seed: int,
-    parent: Trained | None = None,
-    teacher: ModelFolder | None = None,
-) -> None:
-    """`photos` are cached and split. A checkpoint that holds a state is resumed."""
+    parents: Sequence[Trained] = (),
+    teacher: Trained | None = None,
+) -> dict[str, np.ndarray]:
+    """`photos` are cached and split. A checkpoint that holds a state is resumed. Returns the last state."""
     train, val = (photos[photos.split == side] for side in ("train", "val"))
-    found = find_engine()
+    engine = find_engine()
     keras.utils.set_random_seed(seed)
-    network = build(card)
-    trained, has_head = inherit(network, card, parent) if parent else ([], False)
-    if not parent and recipe.pretrained:
-        trained = load_pretrained(network, card)
-    all_trained = all(layer in trained for layer in layers_up_to(network, "features") if layer.weights)
-    if recipe.warm_head and all_trained and not has_head and not checkpoint.has(STATE):
-        few = train.sample(frac=1, random_state=seed).groupby("label").head(max(WARM_PHOTOS // len(card.classes), 2))
-        warm_head(network, Batches(few, card, recipe.batch))
-    with found.scope():
-        network = assign(build(card), arrays(network)) if found.gpu or found.devices > 1 else network
-        if recipe.freeze_up_to:
-            if recipe.freeze_up_to not in (layer.name for layer in network.layers):
-                raise UserError(f"freeze_up_to must name a layer of {network.name}; received {recipe.freeze_up_to!r}")
-            for layer in layers_up_to(network, recipe.freeze_up_to):
-                layer.trainable = False
-        fixed = [layer for layer in network.layers if not layer.trainable or (all_trained and recipe.fix_statistics)]
-        trainer = rewired(network, fixed, recipe.residual_crop)
-        trainer = Student(trainer, card, teacher, recipe.feature_weight) if teacher else trainer
-        batches = TrainingBatches(train, card, recipe, seed)
-        rate = (recipe.pretrained_rate if all_trained else None) or recipe.learning_rate
-        compile_for(trainer, recipe, rate, recipe.epochs * batches.steps, found)
-        if found.host == 0 and not checkpoint.has(STATE):
-            checkpoint.create(card, splits_csv(photos))
-        Run(network, trainer, checkpoint, found).fit(batches, Batches(val, card, recipe.batch))
+    with engine.precision():
+        network = build(card)
+        all_trained, has_head = starting_weights(network, card, parents, recipe.pretrained)
+        if recipe.join:
+            join_paths(network, card, few_of(train, seed), val, checkpoint, engine)
+            return arrays(network)
+        if recipe.warm_head and all_trained and not has_head and not checkpoint.has(STATE):
+            warm_head(network, Batches(few_of(train, seed), card, recipe.batch))
+        with engine.spread():
+            network = assign(build(card), arrays(network)) if engine.devices > 1 else network
+            trainer = trainer_for(network, card, recipe, all_trained, teacher, engine)
+            fed = card.resized(max(card.size, teacher.card.size)) if teacher else card
+            batches = TrainingBatches(train, fed, recipe, seed)
+            rate = (recipe.pretrained_rate if all_trained else None) or recipe.learning_rate
+            trainer.prepare(recipe, rate, recipe.epochs * batches.steps, engine)
+            checks = Batches(val, fed, recipe.batch // trainer.pieces, even_sources=recipe.validation == "field")
+            if isinstance(trainer, Student) and parents:
+                trainer.take_bridge(parents[-1])
+            run = Run(network, trainer, checkpoint, engine)
+            run.fit(batches, checks)
+            return run.state()
+
+
+def trainer_for(
+    network: keras.Model, card: Card, recipe: Recipe, all_trained: bool, teacher: Trained | None, engine: Engine
+) -> Trainer:
+    if recipe.freeze_up_to:
+        if recipe.freeze_up_to not in (layer.name for layer in network.layers):
+            raise UserError(f"freeze_up_to must name a layer of {network.name}; received {recipe.freeze_up_to!r}")
+        for layer in layers_up_to(network, recipe.freeze_up_to):
+            layer.trainable = False
+    fixed = [layer for layer in network.layers if not layer.trainable or (all_trained and recipe.fix_statistics)]
+    quick = rewired(network, fixed, recipe.residual_crop, engine.kernels)
+    return Student(quick, card, teacher, recipe.feature_weight, engine.kernels) if teacher else Trainer(quick)

@@ -1,18 +1,41 @@
 """The weights that a run starts from."""
 
+from collections.abc import Sequence
+
 import keras
 import numpy as np
+import pandas as pd
 
 from plant_disease.diagnosis.card import Card
 from plant_disease.errors import UserError
 from plant_disease.labels.names import match
-from plant_disease.models.blocks import last_maps, with_features
+from plant_disease.models.blocks import last_maps, layers_up_to, with_features
+from plant_disease.models.pretrained import load_pretrained
+from plant_disease.models.rewire import rewired
 from plant_disease.models.store import Trained, variables
 from plant_disease.progress import track
 from plant_disease.training.batches import Batches
+from plant_disease.training.engine import find_engine
 from plant_disease.training.linear import fit_linear
 
 WARM_PHOTOS = 3000
+
+
+def starting_weights(model: keras.Model, card: Card, parents: Sequence[Trained], published: bool) -> tuple[bool, bool]:
+    """Copy what fits from each parent in turn, or else load any published weights.
+
+    Returns whether every layer before the head is now trained, and whether the head is.
+    """
+    trained: list[keras.Layer] = []
+    has_head = False
+    for parent in parents:
+        filled, gave_head = inherit(model, card, parent)
+        trained, has_head = trained + filled, has_head or gave_head
+    if not trained and (strange := [p.card.architecture for p in parents if p.card.architecture != card.architecture]):
+        raise UserError(f"no weight of the {strange[0]} model to start from fits this {card.architecture}")
+    if not trained and published:
+        trained = load_pretrained(model, card)
+    return all(layer in trained for layer in layers_up_to(model, "features") if layer.weights), has_head
 
 
 def inherit(model: keras.Model, card: Card, parent: Trained) -> tuple[list[keras.Layer], bool]:
@@ -23,12 +46,8 @@ def inherit(model: keras.Model, card: Card, parent: Trained) -> tuple[list[keras
         if name in theirs and theirs[name].shape == variable.shape and not name.startswith("logits/"):
             variable.assign(theirs[name].astype("float32"))
             filled.add(name.split("/")[0])
-    if not filled:
-        raise UserError(
-            f"no weight of the {parent.card.architecture} model to start from fits this {card.architecture}"
-        )
     known = [match(label, parent.card.classes) for label in card.classes]
-    has_head = all(known) and (set(parent.card.paths) <= set(card.paths))
+    has_head = bool(filled) and all(known) and (set(parent.card.paths) <= set(card.paths))
     if has_head:
         # A path that the parent lacks starts with no say, so the first answers are the parent's.
         columns = [parent.card.classes.index(str(label)) for label in known]
@@ -40,6 +59,11 @@ def inherit(model: keras.Model, card: Card, parent: Trained) -> tuple[list[keras
     return [layer for layer in model.layers if layer.name in filled], has_head
 
 
+def few_of(train: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Enough photos of each class to fit a head on."""
+    return train.sample(frac=1, random_state=seed).groupby("label").head(max(WARM_PHOTOS // train.label.nunique(), 2))
+
+
 def warm_head(model: keras.Model, photos: Batches) -> None:
     """Fit a new head on the trained features first, so that its early errors do not wreck them."""
     layer = fit_linear(keras_features(model, photos), photos.labels, len(photos.card.classes), 0.003)
@@ -47,7 +71,9 @@ def warm_head(model: keras.Model, photos: Batches) -> None:
 
 
 def keras_features(model: keras.Model, photos: Batches) -> np.ndarray:
-    body = with_features(model)
+    engine = find_engine()
+    body = with_features(rewired(model, model.layers, kernels=engine.kernels))
+    body.jit_compile = engine.xla
     steps = track(range(photos.steps), "Reading features", photos.steps)
     features = np.concatenate([body.predict_on_batch(photos.get(step)[0])[1] for step in steps])
     return features[: len(photos.labels)].astype(np.float32)

@@ -1,0 +1,46 @@
+"""A recipe's stages, one after another. Each has a checkpoint of its own, inside the run's."""
+
+from dataclasses import replace
+
+import keras
+import pandas as pd
+
+from plant_disease.datasets.record import splits_csv
+from plant_disease.diagnosis.card import Card
+from plant_disease.models.store import Trained
+from plant_disease.progress import log
+from plant_disease.training.checkpoint import STATE, Checkpoint
+from plant_disease.training.engine import find_engine
+from plant_disease.training.network import train_network
+from plant_disease.training.recipes import Recipe
+
+
+def train_stages(
+    photos: pd.DataFrame,
+    card: Card,
+    recipe: Recipe,
+    checkpoint: Checkpoint,
+    seed: int,
+    parent: Trained | None = None,
+    teacher: Trained | None = None,
+) -> None:
+    """`photos` are cached and split. Whatever the checkpoint already holds is not done again."""
+    if find_engine().host == 0 and not checkpoint.begun():
+        checkpoint.create(card, splits_csv(photos))
+    parents = [parent] if parent else []
+    for number, stage in enumerate(recipe.stages, 1):
+        own, its_card = checkpoint.stage(stage.name), replace(stage.card(card), training={})
+        log.info(f"Stage {number} of {len(recipe.stages) + 1}: {stage.name}")
+        if not own.has(STATE) or len(own.load(STATE)[1].history) < stage.recipe.epochs:
+            given = ([], None) if stage.teaches else (parents, teacher)
+            weights = train_network(photos, its_card, stage.recipe, own, seed + number, *given)
+            keras.backend.clear_session()
+        else:
+            weights = own.load(STATE)[0]
+        if stage.teaches:
+            teacher = Trained(its_card, weights)
+        else:
+            parents.append(Trained(its_card, weights))
+    if recipe.stages:
+        log.info("Last stage")
+    train_network(photos, card, recipe, checkpoint, seed, parents, teacher)
