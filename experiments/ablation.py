@@ -1,19 +1,18 @@
 """HFA-Net's Table 2 (nine rows) and Mob-Res's Table 2 (three).
 
-    make ablation
+    make ablation SEEDS="0 1 2"
 
-Cost: about 10 minutes on two cores (quick); most of a day on a GPU (paper). Quick rows are far from converged.
+Cost of a seed on two cores: about 12 minutes (quick), 80 (long); most of a day on a GPU (paper).
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from experiments.common import budgets
-from experiments.common.learn import learn, side
-from experiments.common.results import Row, classification, method, share
+from experiments.common.learn import side
+from experiments.common.results import Row, classification, gain, method, share
 from experiments.common.setting import Setting, run
 
 HFA, MOBRES = "HFA-Net Table 2", "Mob-Res Table 2"
@@ -36,27 +35,27 @@ PATHS = {"residual path": ["residual"], "MobileNetV2 path": ["mobilenet"], "both
 def ablation(setting: Setting, mixed: pd.DataFrame, lab: pd.DataFrame) -> Iterator[Row]:
     photos = budgets.hfa_photos(setting, mixed)
     switches: dict[str, Any] = {}
+    hits = []
     for name, change in STEPS.items():
         switches |= change
-        yield share(HFA, name, "accuracy", budgets.hfa_run(setting, photos, **switches).right(side(photos, "test")))
-    photos = budgets.mobres_photos(setting, lab)
-    for name, paths in PATHS.items():
-        recipe = budgets.mobres_recipe(setting)
-        recipe = replace(
-            recipe,
-            options=recipe.options | {"paths": paths},
-            warm_head=False,
-            fix_statistics=False,
-            learning_rate=1e-3,
-            pretrained_rate=None,
-        )
-        model = learn(setting, photos, "mobres-field" if setting.quick else "mobres", recipe)
-        yield from classification(MOBRES, name, *model.answers(side(photos, "test")))
-    if setting.quick:
-        yield method(HFA, budgets.HFA_QUICK)
-        yield method(
-            MOBRES, "Quick budget: the strided residual path of mobres-field, at 96 px, 2 epochs of 3,000 photos."
-        )
+        model = budgets.hfa_run(setting, photos, **switches)
+        hits.append(model.right(side(photos, "test")))
+        yield share(HFA, name, "accuracy", hits[-1])
+        if len(hits) > 1:
+            yield gain(HFA, name, "over the row above", hits[-1], hits[-2])
+    yield method(HFA, f"Each row adds to the one above, and is trained from scratch as the last is: {model.about}.")
+    photos, options = budgets.mobres_photos(setting, lab), budgets.of(setting).mobres.options
+    alike = {"warm_head": False, "fix_statistics": False, "learning_rate": 1e-3, "pretrained_rate": None}
+    models = {
+        name: budgets.mobres_run(setting, photos, None, options=options | {"paths": paths}, **alike)
+        for name, paths in PATHS.items()
+    }
+    test, both = side(photos, "test"), models["both paths"]
+    for name, model in models.items():
+        yield from classification(MOBRES, name, *model.answers(test))
+        if model is not both:
+            yield gain(MOBRES, name, "from adding the other path", both.right(test), model.right(test))
+    yield method(MOBRES, f"Each row is trained as the last is: {both.about}.")
 
 
 if __name__ == "__main__":

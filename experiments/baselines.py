@@ -2,51 +2,61 @@
 
     make baselines [A=... B=...]
 
-Cost: about 4 minutes on two cores (quick: a last layer on frozen ImageNet features); a day on a GPU (paper).
+Cost on two cores: about 5 minutes (quick), 25 (long), with a last layer on frozen ImageNet features; a day on a GPU.
 """
 
 from collections.abc import Iterator
-from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from experiments.common import budgets
 from experiments.common.domains import domains, shared_test, two_sets
-from experiments.common.learn import fewer, last_layer, learn, side
-from experiments.common.results import Row, method, not_run, share
+from experiments.common.learn import Learned, fewer, last_layer, learn, side
+from experiments.common.results import Row, gain, method, not_run, share
 from experiments.common.setting import Setting, run
+from plant_disease.datasets.cache import cached
 from plant_disease.errors import WeightsError
 from plant_disease.training.recipes import RECIPES
 
 TABLE = "Mob-Res Table 1, comparison networks"
-QUICK_SIZE = 128
 
 
-def hits(setting: Setting, preset: str, a: pd.DataFrame, b: pd.DataFrame) -> dict[str, list[bool]]:
-    found: dict[str, list[bool]] = {}
-    for name, across, own, other in (("A", "AB", a, b), ("B", "BA", b, a)):
-        model = (
-            last_layer(setting, own, preset, QUICK_SIZE)
-            if setting.quick
-            else learn(setting, own, preset, RECIPES["mobres-paper"])
-        )
-        found |= {name: model.right(side(own, "test")).tolist(), across: model.right(shared_test(other, own)).tolist()}
-    return found
+def hits(on_a: Learned, on_b: Learned, a: pd.DataFrame, b: pd.DataFrame) -> dict[str, np.ndarray]:
+    return {
+        "A": on_a.right(side(a, "test")),
+        "AB": on_a.right(shared_test(b, a)),
+        "B": on_b.right(side(b, "test")),
+        "BA": on_b.right(shared_test(a, b)),
+    }
+
+
+def rival(setting: Setting, preset: str, photos: pd.DataFrame) -> Learned:
+    budget = budgets.of(setting)
+    if setting.small:
+        return last_layer(setting, fewer(photos, setting.seed, train=budget.rival_photos), preset, budget.rival_size)
+    return learn(setting, photos, preset, RECIPES["mobres-paper"])
 
 
 def baselines(setting: Setting, first: pd.DataFrame, second: pd.DataFrame) -> Iterator[Row]:
-    a, b = domains(first, second, QUICK_SIZE if setting.quick else 224, setting.seed)
-    if setting.quick:
-        a, b = (fewer(part, setting.seed, train=50, val=8, test=20) for part in (a, b))
-        yield method(
-            TABLE, f"Quick budget: a last layer on frozen ImageNet features at {QUICK_SIZE} px, 50 photos a class."
-        )
+    a, b = domains(setting, first, second, budgets.of(setting).mobres_size)
+    on_a, on_b = (budgets.mobres_run(setting, part) for part in (a, b))
+    own = hits(on_a, on_b, a, b)
+    yield from (share(TABLE, "Mob-Res", column, right) for column, right in own.items())
+    yield method(
+        TABLE, f"A, B: trained and tested on that set; AB, BA: tested on the other. Mob-Res on B: {on_b.about}."
+    )
+    a, b = (cached(part, budgets.of(setting).rival_size) for part in (a, b))
     for name, preset in budgets.MOBRES_RIVALS.items():
         try:
-            found = setting.once(partial(hits, setting, preset, a, b), preset)
-            yield from (share(TABLE, name, column, right) for column, right in found.items())
+            on_a, on_b = (rival(setting, preset, part) for part in (a, b))
         except WeightsError as error:
             yield not_run(TABLE, name, str(error))
+            continue
+        found = hits(on_a, on_b, a, b)
+        yield from (share(TABLE, name, column, right) for column, right in found.items())
+        yield from (gain(TABLE, name, f"of Mob-Res on {column}", own[column], found[column]) for column in "AB")
+        yield method(TABLE, f"{name} on B: {on_b.about}.")
     yield from (not_run(TABLE, name, budgets.NO_LIBRARY) for name in budgets.ABSENT)
 
 

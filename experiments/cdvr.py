@@ -2,7 +2,7 @@
 
     make cdvr [A=... B=...]
 
-Cost: about 6 minutes on two cores (quick); hours on a GPU (paper). Expect a CDVR far under the paper's 95%.
+Cost on two cores: about 8 minutes (quick), 45 (long); hours on a GPU (paper). Expect a CDVR far under the paper's 95%.
 """
 
 from collections.abc import Iterator
@@ -12,11 +12,18 @@ import pandas as pd
 
 from experiments.common import budgets
 from experiments.common.domains import domains, joined, shared_test, two_sets
-from experiments.common.learn import fewer, side
-from experiments.common.results import Row, method, not_run, share
+from experiments.common.learn import Learned, fewer, side
+from experiments.common.results import Row, gain, method, not_run, share
 from experiments.common.setting import Setting, run
 
 TABLE = "Mob-Res Table 1"
+GAP = "From B to A: what closes the gap"
+FEW = 10
+LEGEND = (
+    "A, B: trained and tested on that set. AB: trained on A, tested on B; BA: the reverse. BAf: trained on B, then "
+    "fine-tuned and tested on A; ABf: the reverse. (A+B)Af, (A+B)Bf: trained on both, then fine-tuned and tested on "
+    "one. CDVR is the mean of AB and BA. The paper's A is Plant Disease Expert and its B is PlantVillage."
+)
 AVERAGES = {"A average": ("A", "BAf", "(A+B)Af"), "B average": ("B", "ABf", "(A+B)Bf"), "CDVR average": ("AB", "BA")}
 
 
@@ -27,10 +34,20 @@ def average(name: str, rows: list[Row]) -> Row:
     return Row(TABLE, name, rows[0].column, *np.array([(r.value, r.low, r.high) for r in rows]).mean(0).tolist())
 
 
+def gap(setting: Setting, a: pd.DataFrame, b: pd.DataFrame, on_b: Learned, on_all: Learned) -> Iterator[Row]:
+    """How far a few of A's photos take B's model, when B's leaves are also laid on them as backgrounds."""
+    few, test = fewer(a, setting.seed, train=FEW), shared_test(a, b)
+    mixed = joined(few, b[b.split != "val"]).query("domain == 'A' or split == 'train'")
+    on_few = budgets.mobres_run(setting, mixed, on_b, shares={"field": 0.3, "lab": 0.7}, augment=1.0, paste=0.65)
+    for name, model in {"B alone": on_b, f"then {FEW} of A's photos a class": on_few, "then all of A": on_all}.items():
+        yield share(GAP, name, "top-1", model.right(test))
+        if model is not on_b:
+            yield gain(GAP, name, "over B alone", model.right(test), on_b.right(test))
+    yield method(GAP, f"On A's test photos. The second row mixes in B's leaves, pasted on A's photos: {on_few.about}.")
+
+
 def cdvr(setting: Setting, first: pd.DataFrame, second: pd.DataFrame) -> Iterator[Row]:
-    a, b = domains(first, second, budgets.MOBRES_QUICK_SIZE if setting.quick else 128, setting.seed)
-    if setting.quick:
-        a, b = (fewer(part, setting.seed, val=10) for part in (a, b))
+    a, b = domains(setting, first, second, budgets.of(setting).mobres_size)
     on_a, on_b, on_both = (budgets.mobres_run(setting, part) for part in (a, b, joined(a, b)))
     runs = {
         "A": (on_a, side(a, "test")),
@@ -47,6 +64,9 @@ def cdvr(setting: Setting, first: pd.DataFrame, second: pd.DataFrame) -> Iterato
         rows = [share(TABLE, name, "top-1", right[name]) for name in names]
         clean = [share(TABLE, name, "top-1 without overlap", right[name][~runs[name][1].overlap]) for name in names]
         yield from (*rows, average(title, rows), *clean, average(title, clean))
+    yield method(TABLE, LEGEND)
+    for name, model in {"A": on_a, "B": on_b, "A+B": on_both}.items():
+        yield method(TABLE, f"Trained on {name}: {model.about}.")
     for name, own, other in (("A", a, b), ("B", b, a)):
         left_out = len(side(own, "test")) - len(shared_test(own, other))
         yield method(
@@ -54,11 +74,8 @@ def cdvr(setting: Setting, first: pd.DataFrame, second: pd.DataFrame) -> Iterato
             f"Set {name} is {', '.join(own.dataset.unique())}: {own.overlap.sum():,} of the {len(own):,} photos used "
             f"are in the other set too. CDVR leaves out {left_out:,} test photos, of classes that the other lacks.",
         )
-    yield method(
-        TABLE,
-        "The overlap is a lower bound: crops and odd angles escape it. "
-        "The paper's A is Plant Disease Expert and its B is PlantVillage. " + budgets.MOBRES_QUICK * setting.quick,
-    )
+    yield method(TABLE, "Fine-tuning is as long again. The overlap is a lower bound: crops and odd angles escape it.")
+    yield from gap(setting, a, b, on_b, runs["BAf"][0])
 
 
 if __name__ == "__main__":

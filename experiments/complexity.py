@@ -41,7 +41,7 @@ def measure(preset: str, repeats: int) -> tuple[int, float, list[float]]:
 def complexity(setting: Setting) -> Iterator[Row]:
     for name, preset in NETWORKS.items():
         parameters, operations, seconds = setting.once(
-            partial(measure, preset, 10 if setting.quick else 100), preset, hardware(has_gpu())
+            partial(measure, preset, 10 if setting.small else 100), preset, hardware(has_gpu())
         )
         yield Row(TABLE, name, "parameters (M)", parameters / 1e6)
         yield Row(TABLE, name, "GFLOPs", operations)

@@ -2,7 +2,7 @@
 
     make faithfulness
 
-Cost: about 8 minutes on two cores (quick); about 2 hours (paper: more photos; it trains nothing).
+Cost: about 8 minutes on two cores (quick); hours on a GPU (paper: more photos and two trained networks).
 Expect every method to beat the random map. The default picture is chosen on the validation table.
 """
 
@@ -16,6 +16,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy.stats import spearmanr
 
+from experiments.common import budgets
 from experiments.common.learn import at_size, side
 from experiments.common.results import Row, mean, method, not_run, save_figure, share
 from experiments.common.setting import Setting, run
@@ -31,14 +32,17 @@ from plant_disease.models.store import build
 from plant_disease.progress import track
 
 EXACT = [*WEIGHTS, "gradcam-turned"]
+PAIRED_PHOTOS = 200
 COLUMNS = ("deletion AUC", "insertion AUC", "mean deletion confidence", "mean insertion confidence")
 
 
-def all_curves(name: str, paths: list[str], methods: list[str], seed: int, steps: int) -> dict[str, list[np.ndarray]]:
+def all_curves(
+    name: str | Path, paths: list[str], methods: list[str], seed: int, steps: int
+) -> dict[str, list[np.ndarray]]:
     model = load(name)
     found = [
         map_curves(model, model.explain(path, methods, seed=seed), seed + i, steps)
-        for i, path in enumerate(track(paths, name, len(paths)))
+        for i, path in enumerate(track(paths, "Curves", len(paths)))
     ]
     return {one: [curves[one] for curves in found] for one in found[0]}
 
@@ -76,17 +80,28 @@ def randomised(setting: Setting, paths: list[str]) -> Iterator[Row]:
     yield from (mean(table, name, f"rank correlation, {part} random", values) for (name, part), values in found.items())
 
 
-def faithfulness(setting: Setting, photos: pd.DataFrame) -> Iterator[Row]:
-    photos = at_size(photos, 128, setting.seed).sample(frac=1, random_state=setting.seed)
+def with_and_without_iace(setting: Setting, photos: pd.DataFrame, steps: int) -> Iterator[Row]:
+    table, photos = "HFA-Net Table 7", budgets.hfa_photos(setting, photos)
+    paths = list(side(photos, "test").sample(frac=1, random_state=setting.seed).path[:PAIRED_PHOTOS])
+    for name, iace in {"without IACE": False, "with IACE": True}.items():
+        model = budgets.hfa_run(setting, photos, **budgets.hfa_switches(iace=iace))
+        curves = all_curves(model.folder(photos), paths, ["gradcam"], setting.seed, steps)["gradcam"]
+        values = np.array([list(areas(both).values()) for both in np.array(curves)])
+        yield from (mean(table, name, column, figures) for column, figures in zip(COLUMNS, values.T, strict=True))
+    yield method(table, f"Grad-CAM of two networks, each trained from scratch as the second is: {model.about}.")
+
+
+def faithfulness(setting: Setting, given: pd.DataFrame) -> Iterator[Row]:
+    photos = at_size(given, 128, setting.seed).sample(frac=1, random_state=setting.seed)
     field = photos[photos.dataset == "plantdoc"] if (photos.dataset == "plantdoc").any() else photos
     jobs = {  # The model, its photos, the methods, and how many photos the quick budget takes.
         "Choosing the default picture, field on validation photos": ("field", side(field, "val"), EXACT, 100),
         "HFA-Net Table 7, field": ("field", side(field, "test"), list(TITLES), 16),
         "HFA-Net Table 7, hfanet": ("hfanet", side(photos, "test"), EXACT, 16),
     }
-    figure, steps = Figure((10, 10), layout="constrained"), 10 if setting.quick else 20
+    figure, steps = Figure((10, 10), layout="constrained"), 10 if setting.small else 20
     for (table, (name, part, methods, few)), pair in zip(jobs.items(), figure.subplots(3, 2), strict=True):
-        paths, methods = list(part.path[: few if setting.quick else 200]), methods if setting.quick else list(TITLES)
+        paths, methods = list(part.path[: few if setting.small else 200]), methods if setting.small else list(TITLES)
         found = setting.once(
             partial(all_curves, name, paths, methods, setting.seed, steps), table, methods, load(name).card.checksums
         )
@@ -114,6 +129,7 @@ def faithfulness(setting: Setting, photos: pd.DataFrame) -> Iterator[Row]:
             "Low deletion and high insertion are good.",
         )
     save_figure(figure, Path(f"{setting.stem}-curves.png"))
+    yield from with_and_without_iace(setting, given, steps)
     lesions = setting.data / "lesions"
     yield from (
         pointing(setting, lesions)
@@ -124,4 +140,4 @@ def faithfulness(setting: Setting, photos: pd.DataFrame) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    run("faithfulness", faithfulness, lambda setting: [setting.photos("plantvillagedoc")])
+    run("faithfulness", faithfulness, lambda setting: [setting.unseen("plantvillagedoc", "field", "hfanet")])

@@ -39,8 +39,8 @@ def shipped_hits(name: str, photos: pd.DataFrame, changes: dict[str, Change]) ->
 
 def shipped(setting: Setting, photos: pd.DataFrame) -> Iterator[Row]:
     test = side(at_size(photos, 128, setting.seed), "test")
-    few = fewer(test, setting.seed, test=8) if setting.quick else test
-    levels = fewer(test, setting.seed, test=40) if setting.quick else test
+    few = fewer(test, setting.seed, test=8) if setting.small else test
+    levels = fewer(test, setting.seed, test=40) if setting.budget == "quick" else test
     for name, part, changes, table in (
         ("hfanet", levels, LEVELS, "Shipped hfanet under changed light"),
         ("hfanet", few, {"original": LEVELS["original"], **CORRUPTIONS}, "Shipped hfanet under other changes"),
@@ -62,10 +62,10 @@ def shipped(setting: Setting, photos: pd.DataFrame) -> Iterator[Row]:
 def trained(setting: Setting, photos: pd.DataFrame, iace: bool) -> Iterator[Row]:
     own, rivals = TABLES[iace]
     for name, preset in {"HFA-Net": "hfanet", **budgets.HFA_RIVALS}.items():
-        if setting.quick and preset != "hfanet":
+        if setting.small and preset != "hfanet":
             yield not_run(rivals, name, budgets.TOO_SLOW)
             continue
-        sized = budgets.hfa_photos(setting, photos, PRESETS[preset].options["size"])
+        sized = budgets.hfa_photos(setting, photos, 0 if preset == "hfanet" else PRESETS[preset].options["size"])
         switches = budgets.hfa_switches(iace=iace) if preset == "hfanet" else {"iace": iace}
         model = budgets.hfa_run(setting, sized, preset, **switches)
         found = {level: model.answers(side(sized, "test"), change, level) for level, change in LEVELS.items()}
@@ -74,8 +74,8 @@ def trained(setting: Setting, photos: pd.DataFrame, iace: bool) -> Iterator[Row]
         yield mean(rivals, name, "overall", 100 * np.mean(list(hits.values()), 0))
         for level in LEVELS if preset == "hfanet" else ():
             yield from classification(own, level, *found[level])
-    if setting.quick:
-        yield from (method(table, budgets.HFA_QUICK) for table in TABLES[iace])
+        if preset == "hfanet":
+            yield from (method(table, f"From scratch: {model.about}.") for table in TABLES[iace])
 
 
 def robustness(setting: Setting, photos: pd.DataFrame) -> Iterator[Row]:
@@ -86,4 +86,4 @@ def robustness(setting: Setting, photos: pd.DataFrame) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    run("robustness", robustness, lambda setting: [setting.photos("plantvillagedoc")])
+    run("robustness", robustness, lambda setting: [setting.unseen("plantvillagedoc", "field", "hfanet")])

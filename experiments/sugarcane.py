@@ -11,7 +11,7 @@ import pandas as pd
 
 from experiments.common import budgets
 from experiments.common.domains import domains, joined, two_sets
-from experiments.common.learn import at_size, fewer, last_layer, side
+from experiments.common.learn import at_size, last_layer, side
 from experiments.common.results import Row, classification, method, not_run
 from experiments.common.setting import Setting, run
 from plant_disease.errors import WeightsError
@@ -21,18 +21,16 @@ SHARES = (0.8, 0.1, 0.1)  # The paper's 90/10, with validation photos taken from
 
 
 def sugarcane(setting: Setting, photos: pd.DataFrame, first: pd.DataFrame, second: pd.DataFrame) -> Iterator[Row]:
-    own_size, rival_size = (budgets.MOBRES_QUICK_SIZE, 128) if setting.quick else (128, 224)
+    own_size, rival_size = budgets.of(setting).mobres_size, budgets.of(setting).rival_size
     cane = at_size(photos, own_size, setting.seed, SHARES)
-    a, b = (
-        fewer(part, setting.seed, val=10) if setting.quick else part
-        for part in domains(first, second, own_size, setting.seed)
-    )
+    a, b = domains(setting, first, second, own_size)
     models = {
         "Mob-Res, trained on it": budgets.mobres_run(setting, cane),
         "Mob-Res (A+B), last layer": last_layer(setting, cane, budgets.mobres_run(setting, joined(a, b)), own_size),
     }
     for name, model in models.items():
         yield from classification(TABLE, name, *model.answers(side(cane, "test")))
+        yield method(TABLE, f"{name}: {model.about}.")
     cane = at_size(cane, rival_size, setting.seed)  # The same split.
     for name, preset in budgets.MOBRES_RIVALS.items():
         try:
@@ -42,11 +40,7 @@ def sugarcane(setting: Setting, photos: pd.DataFrame, first: pd.DataFrame, secon
         except WeightsError as error:
             yield not_run(TABLE, name, str(error))
     yield from (not_run(TABLE, name, budgets.NO_LIBRARY) for name in budgets.ABSENT)
-    yield method(
-        TABLE,
-        f"The comparison networks train their last layer only, as in the paper, at {rival_size} px. "
-        + budgets.MOBRES_QUICK * setting.quick,
-    )
+    yield method(TABLE, f"The comparison networks train their last layer only, as in the paper, at {rival_size} px.")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from experiments.common import budgets
 from experiments.common.learn import at_size, fewer, learn
 from experiments.common.results import Row, method, share
 from experiments.common.setting import Setting, run
@@ -31,25 +32,26 @@ FIXES = {"neither": (False, False), "source prior": (False, True), "pasted leave
 
 
 def withheld(setting: Setting, photos: pd.DataFrame) -> Iterator[Row]:
-    photos, recipe = at_size(photos, 128 if setting.quick else 224, setting.seed), RECIPES["field"]
+    photos, recipe = at_size(photos, budgets.of(setting).rival_size, setting.seed), RECIPES["field"]
     field = photos.dataset == "plantdoc"
     hidden = field & photos.label.isin(WITHHELD)
     kept = photos[~hidden]
-    if setting.quick:
+    if setting.small:
         kept = fewer(kept, setting.seed, val=12)
         recipe = replace(
             recipe,
-            epochs=2,
-            epoch_photos=8000,
+            epochs=budgets.of(setting).mobres.epochs,
+            epoch_photos=2 * (budgets.of(setting).mobres.epoch_photos or 0),
             batch=32,
             pretrained_rate=4e-4,
             mix=0.0,
             fix_statistics=True,
             warm_head=True,
+            options={"size": budgets.of(setting).rival_size},
         )
     few = fewer(kept[kept.split != "test"], setting.seed, train=15)
     for name, (paste, prior) in FIXES.items():
-        preset = "mobres-mobilenet" if setting.quick else "mobres-field"
+        preset = "mobres-mobilenet" if setting.small else "mobres-field"
         model = learn(setting, kept, preset, replace(recipe, paste=recipe.paste * paste, source_prior=prior))
         card, head = calibrate(model.trained.card, model.layer, few, model.features(few))
         for part, rows in {
@@ -72,11 +74,7 @@ def withheld(setting: Setting, photos: pd.DataFrame) -> Iterator[Row]:
                     "diagnosed as something else",
                     ~right & (judge.verdicts(probabilities, head.novelty(features)) == DIAGNOSED),
                 )
-    yield method(
-        TABLE,
-        "From ImageNet weights. "
-        + "Quick budget: the MobileNetV2 path alone, at 128 px, 16,000 photos a run." * setting.quick,
-    )
+    yield method(TABLE, f"From ImageNet weights, each as the last: {model.about}.")
 
 
 if __name__ == "__main__":

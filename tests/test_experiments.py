@@ -5,12 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from experiments.cdvr import cdvr
-from experiments.common import budgets, domains
-from experiments.common.learn import learn
+from experiments.cdvr import TABLE, cdvr
+from experiments.common import budgets, domains, learn
 from experiments.common.manual import MANUAL, manual
-from experiments.common.results import over_seeds, read_results, save_results, share
+from experiments.common.results import gain, save_results, share
 from experiments.common.setting import Setting
+from experiments.common.tables import findings, over_seeds, read_results
+from plant_disease.training.checkpoint import BEST, Checkpoint
 from plant_disease.training.recipes import Recipe
 from tests.helpers import COLOURS, TINY_OPTIONS, write_classes
 
@@ -24,16 +25,24 @@ def test_cdvr_measures_a_planted_overlap(tmp_path, monkeypatch):
     for label in COLOURS:
         shutil.copy(a / label / "0.png", tmp_path / "b/test" / label / "planted.png")
     recipe = Recipe(epochs=8, batch=8, learning_rate=0.02, cosine=True, options=TINY_OPTIONS)
-    monkeypatch.setattr(budgets, "MOBRES_QUICK_SIZE", 32)
-    monkeypatch.setattr(
-        budgets, "mobres_run", lambda setting, photos, start=None: learn(setting, photos, "mobres-residual", recipe)
-    )
+    monkeypatch.setitem(budgets.BUDGETS, "quick", budgets.Budget(recipe, recipe, "mobres-residual"))
+    starts, train_network = {}, learn.train_network
+
+    def watched(photos, card, recipe, checkpoint, seed, parents):
+        starts[checkpoint.path] = parents
+        return train_network(photos, card, recipe, checkpoint, seed, parents)
+
+    monkeypatch.setattr(learn, "train_network", watched)
     setting = Setting(tmp_path, "quick", str(a), str(tmp_path / "b"), tmp_path / "runs")
     rows = list(cdvr(setting, *domains.two_sets(setting)))
     cells = {(row.row, row.column): (row.value, row.photos) for row in rows}
     assert cells["AB", "top-1"] == (pytest.approx(100 / 3), 9)
     assert cells["AB", "top-1 without overlap"] == (0, 6)
-    assert len({row.row for row in rows if row.row}) == 11
+    assert len({row.row for row in rows if row.row and row.table == TABLE}) == 11
+    on_a, on_b, on_both = (Checkpoint(path).load(BEST)[0]["logits/bias"].tolist() for path in list(starts)[:3])
+    begun = [parent.arrays["logits/bias"].tolist() for parents in starts.values() for parent in parents]
+    assert begun == [on_b, on_both, on_a, on_both, on_b]
+    assert any("residual path) at 32 px, Adam, 8 epochs of 48 views of 42 photos" in row.note for row in rows)
     assert any("Set B is b: 3 of" in row.note and "leaves out 2 test photos" in row.note for row in rows)
 
 
@@ -43,7 +52,10 @@ def test_plant_disease_expert_is_prepared_as_in_the_paper():
         {"label": labels, "copies": range(len(labels)), "split": "", "group": "", "dataset": domains.EXPERT}
     )
     done = domains.expert_prepared(photos.assign(path=photos.copies), 0)
-    assert pd.crosstab(done.label, done.split)[["train", "test"]].to_numpy().tolist() == [[1100, 65], [1100, 5]]
+    assert pd.crosstab(done.label, done.split)[["train", "val", "test"]].to_numpy().tolist() == [
+        [1000, 100, 65],
+        [1000, 5, 5],
+    ]
     assert done.groupby("path").split.nunique().max() == 1
 
 
@@ -62,6 +74,30 @@ def test_finished_work_is_kept_per_budget(tmp_path):
         1,
         3,
     ]
+
+
+def test_finished_work_is_done_again_when_the_code_changes(tmp_path, monkeypatch):
+    setting = Setting(tmp_path, "quick", "", "", tmp_path)
+    setting.once(lambda: 1)
+    monkeypatch.setattr("experiments.common.setting.code_hash", lambda: "changed")
+    assert setting.once(lambda: 2) == 2
+
+
+def test_a_table_says_which_differences_show(tmp_path):
+    base = np.arange(1000) < 500
+    rows = [gain("T", name, "over base", np.arange(1000) < n, base) for name, n in {"x": 540, "y": 501, "z": 9}.items()]
+    save_results(tmp_path / "x", {0: rows}, data="d", budget="long", hardware="h")
+    assert list(findings(over_seeds(read_results(tmp_path / "x.csv")))) == [
+        "The gain over base shows for: x; is a loss for: z; cannot be told from nought for: y."
+    ]
+
+
+def test_a_quick_run_prints_the_committed_long_one_beside_it(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("experiments.common.results.RESULTS", tmp_path)
+    for budget, right in (("long", 9), ("quick", 5)):
+        rows = [share("T", "AB", "top-1", np.arange(10) < right)]
+        save_results(tmp_path / f"cdvr/d-{budget}", {0: rows}, data="d", budget=budget, hardware="h")
+    assert "top-1 50.0 (23.7 to 76.3), committed long run 90.0" in capsys.readouterr().out
 
 
 def test_the_results_page_is_what_the_result_files_give():

@@ -1,6 +1,10 @@
-"""What each budget trains. `paper` is the papers' own recipe; `quick` is what two cores finish in minutes."""
+"""What each budget trains.
 
-from dataclasses import replace
+`paper` is the papers' own recipe. `long` is smaller, and trained until it levels off: hours on two cores.
+`quick` is what two cores finish in minutes.
+"""
+
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -9,9 +13,44 @@ from experiments.common.learn import Learned, at_size, fewer, learn
 from experiments.common.setting import Setting
 from plant_disease.training.recipes import RECIPES, Recipe
 
-HFA_QUICK_SIZE, MOBRES_QUICK_SIZE = 32, 96
-HFA_QUICK = f"Quick budget: from scratch at {HFA_QUICK_SIZE} px, 4 epochs of 2,400 photos; far from converged."
-MOBRES_QUICK = f"Quick budget: the ImageNet MobileNetV2 path alone, {MOBRES_QUICK_SIZE} px, 2 epochs of 3,000 photos."
+
+@dataclass(frozen=True)
+class Budget:
+    hfa: Recipe
+    mobres: Recipe
+    mobres_preset: str = "mobres-field"
+    rival_size: int = 128  # For a last layer on a frozen comparison network.
+    val: float = float("inf")  # Validation photos per data set and class.
+    rival_photos: float = float("inf")  # Training photos, likewise.
+
+    @property
+    def mobres_size(self) -> int:
+        return int(self.mobres.options["size"])
+
+
+def on_a_cpu(
+    hfa_size: int, hfa_epochs: int, mobres_size: int, mobres_epochs: int, photos: int
+) -> tuple[Recipe, Recipe]:
+    hfa = replace(RECIPES["hfanet-paper"], epochs=hfa_epochs, optimizer="muon", learning_rate=3e-3, cosine=True)
+    mobres = replace(
+        RECIPES["tuned"], epochs=mobres_epochs, batch=32, learning_rate=3e-4, pretrained_rate=3e-4, patience=None
+    )
+    return (
+        replace(hfa, epoch_photos=photos, options={"size": hfa_size}),
+        replace(mobres, epoch_photos=photos, validation="plain", options={"size": mobres_size}),
+    )
+
+
+BUDGETS = {
+    "quick": Budget(*on_a_cpu(32, 4, 96, 2, 2400), val=10, rival_photos=50),
+    "long": Budget(*on_a_cpu(64, 10, 128, 8, 4000)),
+    "paper": Budget(
+        replace(RECIPES["hfanet-paper"], options={"size": 256}),
+        replace(RECIPES["mobres-paper"], options={"size": 128}),
+        "mobres",
+        224,
+    ),
+}
 TOO_SLOW = "too slow to train on a CPU; use BUDGET=paper on a GPU"
 NO_LIBRARY = "keras.applications lacks it, and keras-hub 0.32 does not import on Keras 3.16"
 
@@ -45,9 +84,13 @@ ABSENT = (
 )
 
 
-def hfa_photos(setting: Setting, photos: pd.DataFrame, size: int = 256) -> pd.DataFrame:
-    photos = at_size(photos, HFA_QUICK_SIZE if setting.quick else size, setting.seed)
-    return fewer(photos, setting.seed, val=15) if setting.quick else photos
+def of(setting: Setting) -> Budget:
+    return BUDGETS[setting.budget]
+
+
+def hfa_photos(setting: Setting, photos: pd.DataFrame, size: int = 0) -> pd.DataFrame:
+    photos = at_size(photos, size or of(setting).hfa.options["size"], setting.seed)
+    return fewer(photos, setting.seed, val=of(setting).val)
 
 
 def hfa_run(
@@ -58,12 +101,12 @@ def hfa_run(
     macb: bool = True,
     **options: Any,
 ) -> Learned:
-    recipe = replace(
-        RECIPES["hfanet-paper"], loss=loss, sampling="macb" if macb else "shuffle", pretrained=False, options=options
+    recipe = of(setting).hfa
+    options = (recipe.options if preset == "hfanet" else {}) | options
+    sampling = "macb" if macb else "shuffle"
+    return learn(
+        setting, photos, preset, replace(recipe, loss=loss, sampling=sampling, pretrained=False, options=options)
     )
-    if setting.quick:
-        recipe = replace(recipe, epochs=4, epoch_photos=2400, cosine=True, options=options | {"size": HFA_QUICK_SIZE})
-    return learn(setting, photos, preset, recipe)
 
 
 def hfa_switches(**changes: Any) -> dict[str, Any]:
@@ -72,15 +115,8 @@ def hfa_switches(**changes: Any) -> dict[str, Any]:
 
 
 def mobres_photos(setting: Setting, photos: pd.DataFrame) -> pd.DataFrame:
-    photos = at_size(photos, MOBRES_QUICK_SIZE if setting.quick else 128, setting.seed)
-    return fewer(photos, setting.seed, val=10) if setting.quick else photos
+    return fewer(at_size(photos, of(setting).mobres_size, setting.seed), setting.seed, val=of(setting).val)
 
 
-def mobres_recipe(setting: Setting) -> Recipe:
-    if setting.quick:
-        return replace(RECIPES["mobres-cpu-1"], epochs=2, epoch_photos=3000, options={"size": MOBRES_QUICK_SIZE})
-    return RECIPES["mobres-paper"]
-
-
-def mobres_run(setting: Setting, photos: pd.DataFrame, start: Learned | None = None) -> Learned:
-    return learn(setting, photos, "mobres-mobilenet" if setting.quick else "mobres", mobres_recipe(setting), start)
+def mobres_run(setting: Setting, photos: pd.DataFrame, start: Learned | None = None, **changes: Any) -> Learned:
+    return learn(setting, photos, of(setting).mobres_preset, replace(of(setting).mobres, **changes), start)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from experiments.common import budgets
 from experiments.common.learn import fewer, side
 from experiments.common.setting import Setting
 from plant_disease.datasets.cache import cached
@@ -12,7 +13,7 @@ from plant_disease.labels.names import canonical, fold, key
 
 EXPERT = "plant_disease_expert"
 EXPERT_DROPPED = ("nitrogendeficiencyinplant", "waterlogginginplant")
-EXPERT_TEST, EXPERT_TRAIN = 65, 1100
+EXPERT_TRAIN, EXPERT_VAL, EXPERT_TEST = 1000, 100, 65
 
 
 def two_sets(setting: Setting) -> list[pd.DataFrame]:
@@ -28,10 +29,11 @@ def two_sets(setting: Setting) -> list[pd.DataFrame]:
 def expert_prepared(photos: pd.DataFrame, seed: int) -> pd.DataFrame:
     """The paper's preparation, after a split that keeps copies together.
 
-    Two classes go; a class has min(65, 10%) test photos and 1,100 for training, its repeats turned and mirrored.
+    Two classes go. A class has min(65, 10%) test photos, up to 100 for validation, and 1,000 for training, its
+    repeats turned and mirrored.
     """
     photos = split(photos[~photos.label.map(key).isin(EXPERT_DROPPED)], seed, (0.8, 0.1, 0.1))
-    photos = fewer(photos, seed, train=EXPERT_TRAIN, val=EXPERT_TRAIN // 10, test=EXPERT_TEST)
+    photos = fewer(photos, seed, train=EXPERT_TRAIN, val=EXPERT_VAL, test=EXPERT_TEST)
     train = side(photos, "train")
     rows = [np.resize(members, EXPERT_TRAIN) for members in train.groupby("label").indices.values()]
     train = train.iloc[np.concatenate(rows)]
@@ -40,12 +42,13 @@ def expert_prepared(photos: pd.DataFrame, seed: int) -> pd.DataFrame:
     return pd.concat([train, photos[photos.split != "train"].assign(transform="")], ignore_index=True)
 
 
-def domains(a: pd.DataFrame, b: pd.DataFrame, size: int, seed: int) -> list[pd.DataFrame]:
+def domains(setting: Setting, a: pd.DataFrame, b: pd.DataFrame, size: int) -> list[pd.DataFrame]:
     """Each set split on its own. `overlap` marks photos that the other set holds too."""
     both = cached(pd.concat([a.assign(domain="A"), b.assign(domain="B")], ignore_index=True), size)
     both = both.assign(overlap=both.domain.groupby(families(both)).transform("nunique") > 1)
     parts = [both[both.domain == name] for name in "AB"]
-    return [expert_prepared(part, seed) if (part.dataset == EXPERT).all() else split(part, seed) for part in parts]
+    parts = [(expert_prepared if (part.dataset == EXPERT).all() else split)(part, setting.seed) for part in parts]
+    return [fewer(part, setting.seed, val=budgets.of(setting).val) for part in parts]
 
 
 def joined(a: pd.DataFrame, b: pd.DataFrame) -> pd.DataFrame:

@@ -2,13 +2,14 @@
 
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import safetensors.numpy
 
-from experiments.common.setting import Setting, photos_hash, short_hash
+from experiments.common.setting import Setting, code_hash, photos_hash, short_hash
 from plant_disease.datasets.cache import cached
 from plant_disease.datasets.split import SHARES, split
 from plant_disease.diagnosis.head import softmax
@@ -19,7 +20,8 @@ from plant_disease.models.pretrained import load_pretrained
 from plant_disease.models.store import Trained, arrays, assign, build
 from plant_disease.progress import log
 from plant_disease.training.batches import Batches
-from plant_disease.training.checkpoint import BEST, Checkpoint, Progress
+from plant_disease.training.checkpoint import BEST, STATE, Checkpoint, Progress
+from plant_disease.training.finish import finish_weights
 from plant_disease.training.linear import Linear, choose_linear
 from plant_disease.training.network import train_network
 from plant_disease.training.prepare import described
@@ -37,7 +39,7 @@ def side(photos: pd.DataFrame, name: str) -> pd.DataFrame:
     return photos[photos.split == name]
 
 
-def fewer(photos: pd.DataFrame, seed: int, **per_class: int) -> pd.DataFrame:
+def fewer(photos: pd.DataFrame, seed: int, **per_class: float) -> pd.DataFrame:
     """At most so many photos per data set and class, on the named sides."""
     rank = photos.sample(frac=1, random_state=seed).groupby(["dataset", "label", "split"]).cumcount()
     return photos[rank.reindex(photos.index) < photos.split.map(per_class).fillna(np.inf)]
@@ -48,6 +50,7 @@ class Learned:
     name: str
     trained: Trained
     setting: Setting
+    about: str  # The network, size, length and photos that were really used.
 
     @property
     def layer(self) -> Linear:
@@ -59,6 +62,12 @@ class Learned:
 
     def features(self, photos: pd.DataFrame, change: Change = np.asarray) -> np.ndarray:
         return keras_features(self.network, Batches(photos, self.trained.card, 16, change))
+
+    def folder(self, photos: pd.DataFrame) -> Path:
+        """A model folder of it, calibrated on the validation photos."""
+        if not (path := self.setting.runs / self.name / "model").exists():
+            finish_weights(self.trained.card, self.trained.arrays, photos[photos.split != "test"], path, {})
+        return path
 
     def answers(
         self, photos: pd.DataFrame, change: Change = np.asarray, called: str = ""
@@ -82,15 +91,24 @@ def learn(setting: Setting, photos: pd.DataFrame, preset: str, recipe: Recipe, s
     """From `start`, else from the network's ImageNet weights if the recipe allows; never from a shipped model."""
     card = described(preset_card(preset, [], **recipe.options), photos)
     photos = photos[photos.label.isin(card.classes) & (photos.split != "test")]
-    name = (
-        f"{preset}-{short_hash(photos_hash(photos), card.options, asdict(recipe), setting.seed, start and start.name)}"
-    )
+    known = card.options, asdict(recipe), setting.seed, start and start.name
+    name = f"{preset}-{short_hash(code_hash(), photos_hash(photos), *known)}"
     checkpoint = Checkpoint(setting.runs / name)
     if not checkpoint.has("finished"):
         log.info(f"Training {name} on {len(side(photos, 'train')):,} photos.")
-        train_network(photos, card, recipe, checkpoint, setting.seed, start.trained if start else None)
+        train_network(photos, card, recipe, checkpoint, setting.seed, [start.trained] if start else [])
         (checkpoint.path / "finished").touch()
-    return Learned(name, Trained(card, checkpoint.load(BEST)[0]), setting)
+    progress, counts = checkpoint.load(STATE)[1], photos.split.value_counts()
+    scores = [100 * epoch["val_accuracy"] for epoch in progress.history]
+    late = len(scores) * 3 // 4 or 1
+    paths = f" ({' and '.join(card.paths)} path{'s' * (len(card.paths) > 1)})" * (card.architecture == "mobres")
+    about = (
+        f"`{preset}`{paths} at {card.size} px, {recipe.optimizer.title()}, {len(scores)} epochs of "
+        f"{progress.step * recipe.batch // len(scores):,} views of {counts['train']:,} photos; the best score on "
+        f"{counts['val']:,} validation photos was {max(scores[:late]):.1f} by epoch {late}, and "
+        f"{max(scores):.1f} by the last"
+    )
+    return Learned(name, Trained(card, checkpoint.load(BEST)[0]), setting, about)
 
 
 def last_layer(setting: Setting, photos: pd.DataFrame, start: str | Learned, size: int) -> Learned:
@@ -102,7 +120,8 @@ def last_layer(setting: Setting, photos: pd.DataFrame, start: str | Learned, siz
         if isinstance(start, str)
         else replace(start.trained.card, classes=classes)
     )
-    name = f"last-layer-{short_hash(photos_hash(photos), start if isinstance(start, str) else start.name, size)}"
+    source = start if isinstance(start, str) else start.name
+    name = f"last-layer-{short_hash(code_hash(), photos_hash(photos), source, size)}"
     checkpoint = Checkpoint(setting.runs / name)
     if not checkpoint.has(BEST):
         network = build(card)
@@ -117,4 +136,5 @@ def last_layer(setting: Setting, photos: pd.DataFrame, start: str | Learned, siz
         )
         network.get_layer("logits").set_weights(choose_linear(train, val, len(classes))[0])
         checkpoint.save(BEST, arrays(network), Progress())
-    return Learned(name, Trained(card, checkpoint.load(BEST)[0]), setting)
+    about = f"a last layer on fixed features at {size} px, fitted on {len(side(photos, 'train')):,} photos"
+    return Learned(name, Trained(card, checkpoint.load(BEST)[0]), setting, about)

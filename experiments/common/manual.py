@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from experiments.common.results import RESULTS, number, over_seeds, read_results
+from experiments.common.results import RESULTS
+from experiments.common.tables import figure_of, notes, over_seeds, read_results
 from plant_disease.files import write_text
 
 MANUAL = RESULTS.parents[1] / "docs" / "results.md"
@@ -16,10 +17,7 @@ measured on other photos. Scores are percentages unless the column names a unit 
 
 
 def cell(found: pd.Series) -> str:
-    if pd.isna(found.value):
-        return str(found.note)
-    spread = f" ({number(found.low)} to {number(found.high)})" if pd.notna(found.low) else ""
-    return f"**{number(found.value)}**{spread}" + (f", paper {found.paper:g}" if pd.notna(found.paper) else "")
+    return str(found.note) if pd.isna(found.value) else figure_of(found, "**")
 
 
 def markdown(part: pd.DataFrame) -> Iterator[str]:
@@ -55,7 +53,7 @@ def manual() -> str:
         lines += [f"Data `{first.data}`, budget **{first.budget}**, seed {seeds}, {machines}. {plots}"]
         for table, part in over_seeds(results).groupby("table", sort=False):
             lines += ["", f"### {table} ({first.budget} budget)", ""]
-            lines += [f"{text}\n" for text in results.note[(results.table == table) & (results.row == "")].unique()]
+            lines += [f"{text}\n" for text in notes(results, part)]
             lines += markdown(part)
     return "\n".join(lines).replace("\n\n\n", "\n\n").rstrip() + "\n"
 

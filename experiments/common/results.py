@@ -11,16 +11,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy import stats
 
+from experiments.common.tables import GAIN, PLACE, figure_of, notes, number, over_seeds, read_results, t_reach
 from plant_disease.cli.terminal import complain, show
 from plant_disease.evaluation.metrics import interval, summary
 from plant_disease.files import as_text, staged, write_text
 from plant_disease.parallel import CORES
 
 RESULTS = Path(__file__).parents[1] / "results"
-PAPER = Path(__file__).parents[1] / "papers.csv"
-PLACE = ["table", "row", "column"]
 
 
 class Row(NamedTuple):
@@ -47,6 +45,11 @@ def mean(table: str, row: str, column: str, values: np.ndarray | list[float]) ->
     return Row(table, row, column, centre, centre - reach, centre + reach, len(values))
 
 
+def gain(table: str, row: str, over: str, right: np.ndarray, other: np.ndarray) -> Row:
+    """Points gained over another row on the same photos, which is far surer than their two intervals suggest."""
+    return mean(table, row, f"{GAIN} {over}", 100 * (np.asarray(right, float) - np.asarray(other, float)))
+
+
 def classification(
     table: str, row: str, probabilities: np.ndarray, labels: np.ndarray, prefix: str = ""
 ) -> Iterator[Row]:
@@ -65,10 +68,6 @@ def method(table: str, text: str) -> Row:
     return Row(table, "", note=text)
 
 
-def t_reach(values: np.ndarray | list[float] | pd.Series) -> float:
-    return float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)) if len(values) > 1 else 0.0
-
-
 def hardware(gpu: bool) -> str:
     if gpu:
         query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
@@ -76,28 +75,6 @@ def hardware(gpu: bool) -> str:
     info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     return f"{CORES} cores of {named[1] if named else platform.machine()}"
-
-
-def read_results(path: Path) -> pd.DataFrame:
-    texts = [*PLACE, "note"]
-    return pd.read_csv(path, dtype=dict.fromkeys(texts, str)).fillna(dict.fromkeys(texts, ""))
-
-
-def over_seeds(results: pd.DataFrame) -> pd.DataFrame:
-    """Means beside the papers' figures. The interval is the wider of the photos' and the seeds' (Student's t)."""
-    places = results[results.row != ""].groupby(PLACE, sort=False)
-    joined = places.agg({"value": "mean", "low": "mean", "high": "mean", "photos": "max", "note": "first"})
-    reach = places.value.agg(t_reach).replace(0, np.nan)
-    joined = joined.assign(
-        low=np.fmin(joined.low, joined.value - reach), high=np.fmax(joined.high, joined.value + reach)
-    )
-    return joined.reset_index().merge(pd.read_csv(PAPER), "left", PLACE)
-
-
-def number(value: float, places: int = 1) -> str:
-    if abs(value) >= 100:
-        return f"{value:,.0f}"
-    return f"{value:.3f}" if 0 < abs(value) < 1 else f"{value:,.{places + (0 < abs(value) < 10)}f}"
 
 
 def save_results(stem: Path, rows: dict[int, list[Row]], **about: str) -> None:
@@ -112,25 +89,29 @@ def save_results(stem: Path, rows: dict[int, list[Row]], **about: str) -> None:
     write_text(path, results.map(as_text).to_csv(index=False, float_format="%.6g", lineterminator="\n"))
     results = read_results(path)
     joined = over_seeds(results)
+    joined = joined.assign(long=longer_run(stem, joined) if about["budget"] == "quick" else np.nan)
     for table, part in joined.groupby("table", sort=False):
         show(f"\n{table} ({about['budget']} budget)".strip())
         for name, cells in part.groupby("row", sort=False):
             show(f"{name:{part.row.str.len().max()}}  " + "; ".join(map(spoken, cells.itertuples())))
-        for text in results.note[(results.table == table) & (results.row == "")].unique():
+        for text in notes(results, part):
             print(textwrap.fill(text, 110))
         show()
     save_figure(plot(joined.dropna(subset="value"), about["budget"]), Path(f"{stem}.png"))
     complain(f"Results: {path}")
 
 
+def longer_run(stem: Path, cells: pd.DataFrame) -> pd.Series | float:
+    """The committed figures of the same experiment's long budget."""
+    path = next((RESULTS / stem.parent.name).glob("*-long.csv"), None)
+    return cells[PLACE].merge(over_seeds(read_results(path)), "left", PLACE).value if path else np.nan
+
+
 def spoken(cell: pd.Series) -> str:
     if pd.isna(cell.value):
         return str(cell.note)
-    unit = "%" if cell.column.startswith("top-1") else ""
-    spread = f" ({number(cell.low)} to {number(cell.high)})" if pd.notna(cell.low) else ""
-    return f"{number(cell.value)}{unit}{spread} {cell.column}" + (
-        f", paper {cell.paper:g}" if pd.notna(cell.paper) else ""
-    )
+    long = f", committed long run {number(cell.long)}" if pd.notna(cell.long) else ""
+    return f"{cell.column} {figure_of(cell)}{long}"
 
 
 def plot(joined: pd.DataFrame, budget: str) -> Figure:

@@ -7,21 +7,31 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+import plant_disease
 from experiments.common.manual import write_manual
 from experiments.common.results import RESULTS, Row, hardware, save_results
 from plant_disease.cli.main import guarded
 from plant_disease.datasets.scan import scan
+from plant_disease.diagnosis.folder import ModelFolder
 from plant_disease.files import write_text
-from plant_disease.training.job import has_gpu
+from plant_disease.training.job import as_parent_had_them, has_gpu
 
 
 def short_hash(*parts: object) -> str:
     return hashlib.blake2b(repr(parts).encode(errors="replace"), digest_size=4).hexdigest()
+
+
+@cache
+def code_hash() -> str:
+    """Part of every kept result's name, so that a change of code leaves none in use."""
+    folders = Path(plant_disease.__file__).parent, Path(__file__).parents[1]
+    return short_hash(*(path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))))
 
 
 def photos_hash(photos: pd.DataFrame) -> str:
@@ -43,8 +53,9 @@ class Setting:
     stem: Path = Path()  # Of the result files.
 
     @property
-    def quick(self) -> bool:
-        return self.budget == "quick"
+    def small(self) -> bool:
+        """Whether the budget is one for a CPU."""
+        return self.budget != "paper"
 
     def photos(self, name: str) -> pd.DataFrame:
         """A data set of DATA, a folder inside it, or a folder or CSV. A user's own DATA stands in for PlantVillage."""
@@ -54,15 +65,19 @@ class Setting:
             return scan([self.data])
         return scan([name if os.path.exists(name) else self.data / name])
 
+    def unseen(self, name: str, *models: str) -> pd.DataFrame:
+        """As `photos`, with no photo held out that one of these shipped models was trained on."""
+        return reduce(as_parent_had_them, map(ModelFolder, models), self.photos(name))
+
     def holds_public_sets(self) -> bool:
         return any((self.data / name).is_dir() for name in ("plantvillage", "plantdoc"))
 
     def once(self, work: Callable[[], Any], *identity: object) -> Any:
-        """`work`'s JSON result, computed only if this data, budget, seed and `identity` have none yet."""
+        """`work`'s JSON result, computed only if this code, data, budget, seed and `identity` have none yet."""
         path = (
             self.runs
             / "done"
-            / f"{self.stem.parent.name}-{short_hash(self.key, self.budget, self.seed, identity)}.json"
+            / f"{self.stem.parent.name}-{short_hash(code_hash(), self.key, self.budget, self.seed, identity)}.json"
         )
         if not path.exists():
             write_text(path, json.dumps(work(), default=lambda value: value.tolist()))
@@ -75,7 +90,7 @@ def run(
     """Call `experiment` with the setting and the tables of photos that `data` gives; save and print its rows."""
     parser = argparse.ArgumentParser(f"python -m experiments.{name}")
     parser.add_argument("--data", type=Path, default=Path("data"))
-    parser.add_argument("--budget", choices=("quick", "paper"), help="default: paper on a GPU, else quick")
+    parser.add_argument("--budget", choices=("quick", "long", "paper"), help="default: paper on a GPU, else quick")
     parser.add_argument(
         "--seeds", type=lambda text: [int(seed) for seed in text.replace(",", " ").split()], default=[0]
     )
