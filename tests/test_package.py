@@ -11,6 +11,7 @@ ORDER = [
     "errors",
     "parallel",
     "progress",
+    "partials",
     "files",
     "imaging",
     "labels",

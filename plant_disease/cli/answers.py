@@ -9,8 +9,7 @@ from pathlib import Path
 
 from plant_disease.cli.terminal import show
 from plant_disease.diagnosis.result import Diagnosis, Failure, percent
-from plant_disease.errors import UserError
-from plant_disease.files import as_text, staged
+from plant_disease.files import Replaceable, as_text
 from plant_disease.labels.names import display
 from plant_disease.labels.notes import DISCLAIMER, note_on
 
@@ -90,15 +89,8 @@ class Table:
 
 @contextmanager
 def csv_writer(path: Path) -> Iterator[Callable[[Diagnosis | Failure], object]]:
-    """An earlier table of results is replaced once the new one is whole. Any other file is left alone."""
-    if path.exists() and not path.is_file():
-        raise UserError(f"--csv needs a file; {path} is not one")
-    if path.exists():
-        with path.open("rb") as old:
-            if old.readline(200).strip() not in (b"", ",".join(CSV_COLUMNS).encode()):
-                raise UserError(
-                    f"{path} exists and is not a table of results as this writes them; give --csv another name"
-                )
+    """An earlier, untouched table of results is replaced once the new one is whole. Any other file is left alone."""
+    table = Replaceable(path, "a table of results", "--csv", blank=",".join(CSV_COLUMNS).encode())
 
     def cells(found: Diagnosis | Failure) -> list[object]:
         row = found.to_dict()
@@ -108,7 +100,7 @@ def csv_writer(path: Path) -> Iterator[Callable[[Diagnosis | Failure], object]]:
             row["advice"], row["caveats"] = " ".join(found.advice), " ".join(found.caveats)
         return [as_text(row.get(column)) for column in CSV_COLUMNS]
 
-    with staged(path) as partial, partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+    with table.staged() as partial, partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(CSV_COLUMNS)
         yield lambda found: writer.writerow(cells(found))

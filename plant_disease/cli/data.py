@@ -84,14 +84,16 @@ def evaluate(
     from plant_disease.datasets.scan import scan
     from plant_disease.evaluation.evaluate import evaluate
 
+    if report := out or (None if as_json else Path("evaluation")):
+        from plant_disease.evaluation.report import report_files, write_report
+
+        report_files(report)  # Refuses now what would be refused after the work.
     result = evaluate(load(model), scan([data], subset), split, lighting, faithfulness)
     if as_json:
         print(json.dumps(result.figures))
     else:
         for line in result.headlines():
             show(line)
-    if out or not as_json:
-        from plant_disease.evaluation.report import write_report
-
-        complain(f"Report: {write_report(result, out or Path('evaluation'))}")
+    if report:
+        complain(f"Report: {write_report(result, report)}")
     sys.exit(int(bool(result.figures["unreadable"])))

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,25 +16,26 @@ from plant_disease.cli.diagnose import one_thread_for_blas
 from plant_disease.cli.terminal import complain, show
 from plant_disease.errors import PhotoError, UserError
 from plant_disease.explain import DEFAULT_METHOD, LIME_SAMPLES, TITLES
-from plant_disease.files import staged
+from plant_disease.files import prove_writable
 from plant_disease.labels.names import display
 from plant_disease.parallel import CORES, ordered_map
+from plant_disease.partials import partial_in
 from plant_disease.progress import track
 
 
-def claim_name(photo: str, ending: str, out: Path) -> Path:
-    """A figure's path that no file has, created at once so that nothing else takes it."""
+def save_figure(png: bytes, photo: str, ending: str, out: Path) -> Path:
+    """Under a name that no file has, which is taken only once the figure is whole."""
     out.mkdir(parents=True, exist_ok=True)
     stem = os.fsencode(Path(photo).stem)[:150].decode(errors="ignore").lstrip(".")
-    for number in count(1):
-        path = out / f"{stem}{ending}{f'-{number}' * (number > 1)}.png"
-        try:
-            if not path.with_suffix(".npz").exists():
-                path.touch(exist_ok=False)
-                break
-        except FileExistsError:
-            continue
-    return path
+    with partial_in(out) as partial:
+        partial.write_bytes(png)
+        for number in count(1):
+            path = out / f"{stem}{ending}{f'-{number}' * (number > 1)}.png"
+            with suppress(FileExistsError):
+                if not path.with_suffix(".npz").exists():
+                    path.touch(exist_ok=False)  # Of several runs, only one can create it.
+                    break
+        return partial.replace(path)
 
 
 @click.command()
@@ -74,8 +76,7 @@ def explain(
 
     loaded, methods, failed = load(model), parse_methods(method), False
     loaded.runner.warm_up()
-    if files := [path for path in (out, *out.parents) if path.is_file()]:
-        raise UserError(f"--out must be a folder; {files[0]} is a file")
+    prove_writable(out)
     found = list(find_photos(photos))
     if not found:
         raise UserError(f"no photos in {', '.join(photos)}")
@@ -95,9 +96,7 @@ def explain(
             failed = True
             complain(result.error)
         else:
-            figure = written["figure"] = claim_name(path, FIGURE_ENDING, out)
-            with staged(figure) as partial:
-                partial.write_bytes(png)
+            figure = written["figure"] = save_figure(png, path, FIGURE_ENDING, out)
             if maps:
                 result.save_maps(written.setdefault("maps", figure.with_suffix(".npz")))
         if as_json:

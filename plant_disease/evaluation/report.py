@@ -16,7 +16,7 @@ from PIL import ImageOps
 from plant_disease.diagnosis.result import percent
 from plant_disease.evaluation.evaluate import Evaluation
 from plant_disease.evaluation.plots import confusion_plot, curves_plot, errors_plot
-from plant_disease.files import write_text
+from plant_disease.files import Replaceable
 from plant_disease.imaging.decode import read
 from plant_disease.imaging.inline import data_url, jpeg_url
 from plant_disease.labels.names import display
@@ -50,7 +50,12 @@ def mistakes(result: Evaluation) -> Iterator[str]:
         yield f'<figure><img alt="" src="{source}"><figcaption>{"<br>".join(map(escape, lines))}</figcaption></figure>'
 
 
+def report_files(out: Path) -> list[Replaceable]:
+    return [Replaceable(out / name, "an evaluation", "--out") for name in ("report.html", "scores.json")]
+
+
 def write_report(result: Evaluation, out: Path) -> Path:
+    page, scores = report_files(out)
     table = pd.DataFrame.from_dict(result.figures["classes"], "index").rename(display)
     table = table.rename(columns={name: name.upper() for name in ("tp", "fp", "fn", "tn", "f1", "auc")})
     title = escape(f"Evaluation of {result.name}")
@@ -68,6 +73,6 @@ def write_report(result: Evaluation, out: Path) -> Path:
         *(list(mistakes(result)) or ["<p>None.</p>"]),
         "</html>",
     ]
-    write_text(out / "scores.json", json.dumps(result.figures, indent=1))
-    write_text(out / "report.html", "\n".join(parts))
-    return out / "report.html"
+    page.write_text("\n".join(parts))  # The larger first, so that a full disk leaves the earlier pair.
+    scores.write_text(json.dumps(result.figures, indent=1))
+    return page.path

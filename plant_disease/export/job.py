@@ -12,7 +12,7 @@ from plant_disease.export.check import check_photos, compare
 from plant_disease.export.formats import WRITERS, labels_text
 from plant_disease.export.graph import serving_function
 from plant_disease.export.int8 import int8_body, measure_ranges
-from plant_disease.files import refuse_existing, staged, write_text
+from plant_disease.files import Replaceable, refuse_existing, staged
 from plant_disease.imaging.find import find_photos
 from plant_disease.models.blocks import body_of
 from plant_disease.models.store import restore
@@ -32,6 +32,7 @@ def export(folder: ModelFolder, kind: str, out: Path, quantize: str | None, phot
     card, whole, images = folder.card, kind == "savedmodel", check_photos(paths)
     if out.is_dir() and not whole:
         raise UserError(f"a {kind} export is a file; {out} is a folder")
+    labels = None if whole else Replaceable(Path(f"{out}.labels.txt"), "a list of labels", "--out")
     model = restore(folder)
     body = exported = body_of(model)
     if quantize == "int8":
@@ -41,8 +42,8 @@ def export(folder: ModelFolder, kind: str, out: Path, quantize: str | None, phot
     with staged(out) as partial:
         report = compare(WRITERS[kind](function, card, partial, quantize), folder, body, images, whole, quantize)
         size = sum(file.stat().st_size for file in (partial.rglob("*") if whole else [partial]))
-        if not whole:
-            write_text(Path(f"{out}.labels.txt"), labels_text(card))
+        if labels:
+            labels.write_text(labels_text(card))
     if card.iace and not whole:
         log.warning("This model's input, rgb_after_iace, needs IACE applied first: see the export's metadata.")
     return {"path": str(out), "format": kind, "quantize": quantize, "bytes": size, **report}
