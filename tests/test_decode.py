@@ -1,4 +1,5 @@
 import io
+import re
 import struct
 import zlib
 
@@ -38,6 +39,37 @@ def test_formats_are_read_by_content(leaf, tmp_path, kind):
     )
     assert list(find_photos([tmp_path])) == [str(path)]
     assert gap(path, leaf) < 2
+
+
+def heic(image, **options):
+    pillow_heif.from_pillow(image).save(out := io.BytesIO(), enc_params={"preset": "ultrafast"}, **options)
+    return out.getvalue()
+
+
+def test_a_heic_is_never_read_from_its_thumbnail(leaf):
+    assert read(heic(leaf.resize((800, 800)), thumbnails=[400])).size == (800, 800)
+
+
+@pytest.mark.parametrize(
+    ("primaries", "curve", "stored", "srgb"),
+    [
+        (1, 13, (60, 160, 40), (60, 160, 40)),
+        (2, 2, (60, 160, 40), (60, 160, 40)),  # Unspecified.
+        (12, 13, (144, 105, 60), (151, 103, 51)),
+        (9, 13, (135, 107, 64), (151, 103, 52)),
+        (1, 8, (55, 55, 55), (128, 128, 128)),
+        (9, 16, (108, 108, 108), (127, 127, 127)),  # 42 cd/m², of white's 203.
+        (9, 18, (200, 200, 200), (255, 255, 255)),
+        (9, 18, (128, 128, 128), (137, 137, 137)),
+    ],
+)
+def test_nclx_colours_are_converted(primaries, curve, stored, srgb):
+    patch = Image.new("RGB", (64, 64), stored)
+    codes = {"color_primaries": primaries, "transfer_characteristics": curve, "matrix_coefficients": 6}
+    box = b"colrnclx" + struct.pack(">HH", primaries, curve)
+    avif = re.sub(rb"(?s)colrnclx....", lambda _: box, encoded(patch, "AVIF", quality=100))
+    for content in (heic(patch, quality=100, full_range_flag=1, **codes), avif):
+        assert read(content).getpixel((9, 9)) == pytest.approx(srgb, abs=3)
 
 
 def test_heic(leaf, tmp_path):
@@ -91,6 +123,33 @@ def test_a_jpeg_whose_end_was_never_copied(leaf):
         read(content[:3000].ljust(len(content), b"\0"))
 
 
+LAYOUTS = [{}, {"progressive": True}, {"restart_marker_rows": 1}, {"progressive": True, "restart_marker_blocks": 3}]
+
+
+@given(st.integers(0, 99), st.integers(9, 90), st.sampled_from(["RGB", "L", "CMYK"]), st.sampled_from(LAYOUTS))
+def test_a_jpeg_that_lacks_only_its_end_marker_is_read(seed, size, mode, layout):
+    content = encoded(texture(seed, (60, 150, 50), size).convert(mode), "JPEG", **layout)
+    assert read(content[:-2]).tobytes() == read(content[:-1]).tobytes() == read(content).tobytes()
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("size", [48, 720])
+def test_a_jpeg_cut_anywhere_else_is_refused(leaf, layout, size):
+    content = encoded(leaf.resize((size, size)), "JPEG", quality=90, **layout)
+    assert read(content[:-2]).tobytes() == read(content).tobytes()
+    markers = [found.start() for found in re.finditer(rb"\xff[\xc4\xd0-\xd7\xda]", content)]
+    for end in [*markers[-3:], *(at + 2 for at in markers[-3:]), len(content) - 12, len(content) * 9 // 10]:
+        with pytest.raises(PhotoError, match="cut off"):
+            read(content[:end])
+
+
+def test_what_was_read_reads_the_same_again(leaf):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    for content in (encoded(leaf, exif=exif), heic(leaf, color_primaries=12, transfer_characteristics=13)):
+        assert read(once := read(content)).tobytes() == once.tobytes()
+
+
 def test_open_files_and_pillows_own_avif_images(leaf):
     content = encoded(leaf, "AVIF")
     assert gap(io.BytesIO(content), leaf) == gap(Image.open(io.BytesIO(content)), leaf) < 2
@@ -115,9 +174,9 @@ def png_header(width, height):
     )
 
 
-@pytest.mark.parametrize("side", [16_000, 100_000])
-def test_too_many_pixels_are_refused_from_the_header(side):
-    with pytest.raises(PhotoError, match="250 megapixels"):
+@pytest.mark.parametrize(("side", "limit"), [(15_500, "110 megapixels for PNG"), (100_000, "250 megapixels")])
+def test_too_many_pixels_are_refused_from_the_header(side, limit):
+    with pytest.raises(PhotoError, match=limit):
         read(png_header(side, side))
 
 
