@@ -6,6 +6,7 @@ from sklearn.metrics import precision_recall_curve
 
 from plant_disease.evaluation.evaluate import Evaluation
 from plant_disease.evaluation.metrics import confusion, reliability
+from plant_disease.imaging.lettering import families, printable
 from plant_disease.labels.names import display
 
 NAMED_CLASSES = 60  # With more, only those with the most errors are drawn.
@@ -13,7 +14,7 @@ BLUE = "#33608c"
 
 
 def names(result: Evaluation, indices: np.ndarray) -> list[str]:
-    return [display(result.classes[i])[:40].replace("$", r"\$") for i in indices]
+    return [printable(display(result.classes[i]))[:40].replace("$", r"\$") for i in indices]
 
 
 def matrix_of(result: Evaluation) -> np.ndarray:
@@ -34,8 +35,8 @@ def confusion_plot(result: Evaluation) -> Figure:
         axes.text(
             x, y, counts[y, x], ha="center", va="center", size=7, color="white" if shares[y, x] > 0.5 else "black"
         )
-    axes.set_xticks(range(len(shown)), names(result, shown), rotation=90, size=8)
-    axes.set_yticks(range(len(shown)), names(result, shown), size=8)
+    axes.set_xticks(range(len(shown)), names(result, shown), rotation=90, size=8, family=families())
+    axes.set_yticks(range(len(shown)), names(result, shown), size=8, family=families())
     axes.set(xlabel="answered", ylabel="true class")
     return figure
 
@@ -48,7 +49,7 @@ def errors_plot(result: Evaluation) -> Figure:
     figure = Figure((8, 1 + 0.2 * len(shown)), layout="constrained")
     axes = figure.subplots()
     axes.barh(range(len(shown)), errors[shown], color=BLUE)
-    axes.set_yticks(range(len(shown)), names(result, shown), size=8)
+    axes.set_yticks(range(len(shown)), names(result, shown), size=8, family=families())
     axes.set(xlabel="photos given another class", ylim=(len(shown) - 0.4, -0.6))
     return figure
 

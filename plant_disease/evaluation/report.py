@@ -31,7 +31,7 @@ figcaption { overflow-wrap: anywhere }"""
 
 
 def picture(figure: Figure, title: str) -> str:
-    with warnings.catch_warnings(action="ignore"):  # A class name in a script that the font lacks; the table has it.
+    with warnings.catch_warnings(action="ignore"):  # A class name in a script that the fonts lack; the table has it.
         figure.savefig(out := io.BytesIO(), format="png", dpi=90)
     return f'<h2>{title}</h2><img alt="{title}" src="{data_url(out.getvalue(), "png")}">'
 

@@ -2,16 +2,15 @@
 
 import os
 import textwrap
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
+import unicodedata
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from plant_disease.diagnosis.result import Diagnosis, percent
 from plant_disease.explain import TITLES
 from plant_disease.explain.cams import resized
+from plant_disease.imaging.lettering import length, letter, printable
 from plant_disease.labels.names import display
 
 PANEL, GAP, TITLE = 448, 20, 28
@@ -37,12 +36,10 @@ PALETTE = (
 )
 
 
-@cache
-def font(size: int, bold: bool = False) -> ImageFont.FreeTypeFont:
-    """matplotlib's DejaVu, which has far more scripts than Pillow's own font."""
-    spec = find_spec("matplotlib")
-    assert spec and spec.origin
-    return ImageFont.truetype(Path(spec.origin).parent / f"mpl-data/fonts/ttf/DejaVuSans{'-Bold' * bold}.ttf", size)
+def wrapped(note: str, room: int) -> list[str]:
+    """A letter takes about 7 pixels, and a Chinese one 14."""
+    columns, wide = room // 7, sum(unicodedata.east_asian_width(c) in "WF" for c in note)
+    return textwrap.wrap(note, max(columns - wide, columns // 2))
 
 
 def fitted(image: Image.Image) -> Image.Image:
@@ -77,18 +74,16 @@ def draw_figure(photo: Image.Image, diagnosis: Diagnosis, label: str, maps: dict
     cells = [(0, 0), *((i // 3, 1 + i % 3) if by_path else divmod(i + 1, columns) for i in range(len(maps)))]
     cell_width, cell_height = max(photo.width, 336) + GAP, TITLE + photo.height + GAP
     width = GAP + columns * cell_width
-    notes = [
-        line for note in diagnosis.advice + diagnosis.caveats for line in textwrap.wrap(note, (width - 2 * GAP) // 7)
-    ]
+    notes = [line for note in diagnosis.advice + diagnosis.caveats for line in wrapped(note, width - 2 * GAP)]
     foot = 64 + (cells[-1][0] + 1) * cell_height
     figure = Image.new("RGB", (width, foot + 96 + 19 * len(notes)), "white")
     draw = ImageDraw.Draw(figure)
 
-    def write(x: float, y: float, text: str, room: float, size: int = 15, fill: str = INK, anchor: str = "la") -> None:
-        text, face = "".join(c if c.isprintable() else "?" for c in text[:200]), font(size, size > 20)
-        while len(text) > 1 and face.getlength(text) > room:
-            text = text[:-2] + "…"
-        draw.text((x, y), text, fill, face, anchor)
+    def write(x: float, y: float, text: str, room: float, size: int = 15, fill: str = INK, right: bool = False) -> None:
+        text, bold = printable(text[:200]), size > 20
+        while (taken := length(text, size, bold)) > room and len(text) > 1:
+            text = text[: min(len(text) - 2, int(len(text) * room / taken))] + "…"
+        letter(draw, x - taken * right, y, text, fill, size, bold)
 
     write(GAP, GAP, str(diagnosis), width - 2 * GAP, 22)
     for (row, column), (title, image) in zip(cells, panels, strict=True):
@@ -99,14 +94,14 @@ def draw_figure(photo: Image.Image, diagnosis: Diagnosis, label: str, maps: dict
     for i, candidate in enumerate(diagnosis.top):
         y = foot + 28 * i
         write(GAP, y, display(candidate.label), room - 56, 14)
-        write(GAP + room, y, percent(candidate.probability), 56, 14, anchor="ra")
+        write(GAP + room, y, percent(candidate.probability), 56, 14, right=True)
         draw.rectangle((GAP, y + 19, GAP + room, y + 22), TRACK)
         draw.rectangle((GAP, y + 19, GAP + round(room * candidate.probability), y + 22), BAR)
     x = GAP + cell_width
     write(x, foot, f"Evidence for {display(label)}", width - x - GAP, 14)
     figure.paste(overlay(Image.new("RGB", (room, 16), "gray"), np.linspace(0, 1, 256)[None]), (x, foot + 24))
     write(x, foot + 44, "none", room, 13, MUTED)
-    write(x + room, foot + 44, "strongest in the map", room, 13, MUTED, "ra")
+    write(x + room, foot + 44, "strongest in the map", room, 13, MUTED, right=True)
     for i, line in enumerate(notes):
         write(GAP, foot + 90 + 19 * i, line, width - GAP, 13, MUTED)
     return figure
