@@ -11,6 +11,8 @@ MAX_UPLOAD = 50 * 10**6
 FORM_BYTES = 4096  # Room for the form's own boundaries and fields.
 MAX_REQUESTS = 32
 IDLE_SECONDS = 30
+UPLOAD_SECONDS = 600
+MIN_RATE = 5000  # Bytes a second: each byte received earns an upload more time, up to UPLOAD_SECONDS.
 TOO_LARGE = f"the upload is over the limit of {MAX_UPLOAD // 10**6} MB"
 HEADERS = [
     (b"content-security-policy", b"default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'"),
@@ -28,15 +30,19 @@ class Limits:
         self.app, self.uploads = app, 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        received = 0
+        received, clock = 0, asyncio.get_running_loop().time
+        start = clock()
 
         async def limited() -> Message:
             nonlocal received
+            stalled = clock() + IDLE_SECONDS
+            deadline = start + min(IDLE_SECONDS + received / MIN_RATE, UPLOAD_SECONDS)
             try:
-                async with asyncio.timeout(IDLE_SECONDS):
+                async with asyncio.timeout_at(min(stalled, deadline)):
                     message = await receive()
             except TimeoutError:
-                raise HTTPException(408, f"the upload stalled for {IDLE_SECONDS} seconds") from None
+                cause = "is too slow" if received and deadline < stalled else f"stalled for {IDLE_SECONDS} seconds"
+                raise HTTPException(408, f"the upload {cause}", {"connection": "close"}) from None
             received += len(message.get("body", b""))
             if received > MAX_UPLOAD + FORM_BYTES:
                 raise HTTPException(413, TOO_LARGE)

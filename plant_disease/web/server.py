@@ -1,5 +1,6 @@
 """Listening, and saying where."""
 
+import mimetypes
 import socket
 from contextlib import suppress
 
@@ -9,6 +10,8 @@ from plant_disease.api import Model
 from plant_disease.errors import UserError
 from plant_disease.progress import log
 from plant_disease.web.app import create_app
+
+PAGE_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 
 
 def own_address() -> str:
@@ -32,4 +35,6 @@ def run(model: Model, host: str, port: int) -> None:
         log.info(f"Open {address} on this computer. For a phone, start with --host 0.0.0.0.")
     else:
         log.info(f"Open {address} on a phone on the same network. Anyone on that network can use it.")
+    for ending, kind in PAGE_TYPES.items():
+        mimetypes.add_type(kind, ending)  # Windows' registry may say text/plain, which browsers refuse to run.
     uvicorn.Server(uvicorn.Config(create_app(model), log_level="warning", access_log=False)).run([listener])
