@@ -1,8 +1,10 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from plant_disease import UserError
 from plant_disease.labels.crops import find_crop
-from plant_disease.labels.names import canonical, crop_and_condition, display, match, plantvillagedoc, table
+from plant_disease.labels.names import canonical, crop_and_condition, display, match, plantvillagedoc, spelling, table
 from plant_disease.labels.notes import note_on
 
 
@@ -19,6 +21,20 @@ def test_names_match_across_data_sets():
     assert match("grape leaf", ["Grape___healthy", "Grape___Black_rot"]) == "Grape___healthy"
     assert match("a+", ["a-", "a+"]) == "a+"
     assert match("rust", ["Bean___rust"]) is None
+
+
+@given(st.lists(st.text("abé锈", min_size=1), min_size=1, max_size=4), st.sampled_from(["_", "-", "", "  ", " - "]))
+def test_words_may_be_joined_in_any_way(words, between):
+    assert spelling(between.join(words).upper()) == spelling(" ".join(words))
+
+
+@pytest.mark.parametrize("names", [("a+", "a-", "a"), ("1-2", "12", "1.2"), ("-1", "1"), ("_", "-"), ("काला", "कीला")])
+def test_different_names_stay_different(names):
+    assert len(set(map(spelling, names))) == len(names)
+
+
+def test_vowel_signs_tell_classes_apart():
+    assert match("काला", ["कीला"]) is None
 
 
 def test_the_table_agrees_with_the_public_lists(shared):

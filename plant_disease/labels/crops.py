@@ -13,6 +13,26 @@ SYNONYMS = (
     ("cherry", "sour cherry", "sweet cherry", "cherry (including sour)"),
     ("peach", "nectarine"),
 )
+OTHER_CROPS = """
+    almond apple apricot aubergine avocado banana barley basil bean beet blackberry blueberry brinjal broccoli cabbage
+    cacao canola carrot cashew cassava cauliflower celery chickpea chili chilli cocoa coconut coffee cotton cowpea
+    cucumber eggplant fig garlic ginger groundnut guava hop jackfruit jute kiwi lemon lentil lettuce lime mango melon
+    millet mulberry mustard oat okra olive onion paddy palm papaya pea peanut pear pineapple plantain plum pomegranate
+    potato rapeseed raspberry rice rose rubber rye sorghum spinach strawberry sugarbeet sugarcane sunflower sweetpotato
+    taro tea tobacco tomato turmeric walnut watermelon wheat yam
+"""
+
+
+def forms_of(name: str) -> set[str]:
+    """A name, and its singular if it is a plural."""
+    given = key(name)
+    return {given, given.removesuffix("s"), given.removesuffix("es"), given.removesuffix("ies") + "y"}
+
+
+def is_crop(name: str) -> bool:
+    """Whether a name is a common crop's, in English, perhaps followed by "leaf" or "leaves"."""
+    known = {*OTHER_CROPS.split(), *(key(word) for words in SYNONYMS for word in words)}
+    return bool(forms_of(key(name).removesuffix("leaf").removesuffix("leaves")) & known)
 
 
 def crops_of(classes: list[str]) -> list[str]:
@@ -21,8 +41,7 @@ def crops_of(classes: list[str]) -> list[str]:
 
 def find_crop(name: str, crops: list[str]) -> str:
     """The one of `crops` that `name` means, in the singular or the plural."""
-    given = key(name)
-    forms = {given, given.removesuffix("s"), given.removesuffix("es"), given.removesuffix("ies") + "y"}
+    given, forms = key(name), forms_of(name)
     synonyms = {key(word) for words in SYNONYMS if forms & set(map(key, words)) for word in words}
     for names in ({given}, forms, synonyms):
         if found := [crop for crop in crops if key(crop) in names]:

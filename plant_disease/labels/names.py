@@ -8,6 +8,13 @@ from pathlib import Path
 
 NOT_A_LEAF = "Not_a_leaf"
 NAME_COLUMNS = ("plantvillage", "plantdoc", "plant_disease_expert")
+CONDITION_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """anthracnose blast blight canker curl deficiency disease diseased healthy infected mildew mite mites mold
+        mosaic mould rot rust scab scorch sick smut spot spots unhealthy virus wilt""",
+    )
+)
 
 
 @cache
@@ -19,12 +26,18 @@ def table() -> dict[str, dict[str, str]]:
 
 def fold(name: str) -> str:
     """A name without the differences that keyboards and file systems make: case, spacing, Unicode form."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def spelling(name: str) -> str:
+    """The same for `leaf spot`, `leaf_spot` and `Leaf-Spot.`, but not for `a+` and `a-`, or `1-2` and `12`."""
+    words = re.sub(r"(?<=\S)[ -]+(?=\S)", " ", fold(name.replace("_", " ")).rstrip(". "))
+    return re.sub(r"(?<!\d) | (?!\d)", "", words) or name
 
 
 def key(name: str) -> str:
-    """A name without its punctuation either."""
-    return re.sub(r"[\W_]+", "", fold(name))
+    """A name without any punctuation. Marks stay: they are the vowels of Hindi and Thai."""
+    return "".join(letter for letter in fold(name) if unicodedata.category(letter)[0] in "LMN")
 
 
 @cache
@@ -43,7 +56,7 @@ def canonical(name: str) -> str:
 
 def match(name: str, classes: list[str]) -> str | None:
     """The one of `classes` that `name` means, by the strictest comparison that finds exactly one."""
-    for form in (str, fold, lambda text: key(canonical(text)) or text):
+    for form in (str, fold, spelling, lambda text: key(canonical(text)) or text):
         if len(found := [label for label in classes if form(label) == form(name)]) == 1:
             return found[0]
     return None
@@ -56,6 +69,15 @@ def plantvillagedoc() -> list[str]:
 
 def is_leaf(label: str) -> bool:
     return key(label) != key(NOT_A_LEAF)
+
+
+def joined(crop: str, condition: str) -> str:
+    return f"{crop}___{condition}" if crop and condition and "___" not in condition else condition
+
+
+def is_condition(name: str) -> bool:
+    """Whether a name is plainly that of a class, not of a crop, a plot or a batch of photos."""
+    return "___" in name or not is_leaf(name) or not CONDITION_WORDS.isdisjoint(re.split(r"[\W_]+", fold(name)))
 
 
 def crop_and_condition(label: str) -> tuple[str | None, str]:
