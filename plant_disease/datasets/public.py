@@ -15,6 +15,7 @@ CREDITS = {
     "plant_disease_expert": "Plant Disease Expert, on Kaggle",
 }
 LAB = ("plantvillage", "plant_disease_expert")
+MAP_CLASSES = {"Apple_Frogeye Spot": "Apple___Black_rot"}  # Where leaf-map.json has another name than the folder.
 
 
 def dataset_name(source: Path) -> str:
@@ -40,6 +41,10 @@ def leaf_groups(photos: pd.DataFrame, folder: Path) -> list[str]:
 
     def leaf(path: str, label: str) -> str:
         name = os.path.splitext(os.path.basename(path))[0].split("___")[-1].split("copy")[0].strip().lower()
-        return next((entry for entry in leaves.get(name, ()) if key(entry.split(":::")[0]) == key(label)), "")
+        for entry in leaves.get(name) or leaves.get(name.replace("_tgs_", "_"), []):  # The map drops target spot's tag.
+            named = entry.split(":::")[0]
+            if key(MAP_CLASSES.get(named, named)) == key(label):
+                return entry
+        return ""
 
     return list(map(leaf, photos.path, photos.label))
