@@ -15,19 +15,22 @@ PROBLEMS = {
     "copies_across_splits": "Copies across splits",
     "conflicting_labels": "Copies with conflicting labels",
     "groups_across_splits": "Groups across splits",
+    "crops": "Sets of crops of one photo",
+    "crops_across_splits": "Crops across splits",
 }
 LISTED = 15
 
 
 @click.command()
 @options.data
+@click.option("--quick", is_flag=True, help="Do not look for crops, which takes a pass of the model.")
 @options.as_json
-def audit(data: tuple[Path, ...], as_json: bool) -> None:
-    """Find unreadable files, copies and leaks in a data set."""
+def audit(data: tuple[Path, ...], quick: bool, as_json: bool) -> None:
+    """Find unreadable files, copies, crops and leaks in a data set."""
     from plant_disease.datasets.audit import audit
     from plant_disease.datasets.scan import scan
 
-    report = audit(scan(data))
+    report = audit(scan(data), crops=not quick)
     if as_json:
         print(json.dumps(report))
     else:
@@ -40,6 +43,8 @@ def audit(data: tuple[Path, ...], as_json: bool) -> None:
         for failure in report["unreadable"]:
             show(f"  {failure['error']}")
         for name, title in PROBLEMS.items():
+            if name not in report:
+                continue
             show(
                 f"{title}: {len(report[name]):,}"
                 + f" (the first {LISTED}; --json lists all)" * (len(report[name]) > LISTED)

@@ -8,12 +8,14 @@ from scipy.fft import dctn
 from scipy.ndimage import uniform_filter
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
+from threadpoolctl import threadpool_limits
+
+from plant_disease.datasets.neighbours import near_pairs
 
 SIDE = 32
 BANDS = 5  # Of the cosine transform, each way, for the search.
 NEIGHBOURS = 8
-RADIUS = 0.2
+ALIKE = 0.98  # Cosine of two outlines from which the photos are compared.
 SAME = 0.8  # Correlation of fine detail from which two photos are one.
 CHUNK = 2048
 
@@ -63,8 +65,7 @@ def copy_sets(prints: np.ndarray) -> np.ndarray:
     digests = np.array([hashlib.md5(row, usedforsecurity=False).digest() for row in prints])
     _, first, inverse = np.unique(digests, return_index=True, return_inverse=True)  # Identical photos count once.
     points = np.concatenate([outline(prints[first[i : i + CHUNK]]) for i in range(0, len(first), CHUNK)])
-    distance, near = KDTree(points, 64).query(points, NEIGHBOURS + 1, eps=1, distance_upper_bound=RADIUS, workers=-1)
-    own, rank = np.nonzero(np.isfinite(distance) & (near != np.arange(len(points))[:, None]))
-    pairs = np.unique(np.sort(np.stack([own, near[own, rank]], 1)), axis=0)
+    with threadpool_limits(1, "blas"):  # On products this small, its threads mostly wait for each other.
+        pairs = near_pairs(points, NEIGHBOURS, ALIKE, trees=8, cell=512)
     same = [likeness(*prints[first[pairs[i : i + CHUNK].T]]) >= SAME for i in range(0, len(pairs), CHUNK)]
     return components(len(first), pairs[np.concatenate(same)] if same else pairs)[inverse]

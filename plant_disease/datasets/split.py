@@ -1,4 +1,4 @@
-"""Seeded, stratified splits in which no leaf and no copy of a photo lies on two sides."""
+"""Seeded, stratified splits that keep each group, and each set of copies, on one side."""
 
 import numpy as np
 import pandas as pd
