@@ -1,8 +1,10 @@
 import json
 import os
 import shutil
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,17 +17,15 @@ from plant_disease.datasets.audit import audit
 from plant_disease.datasets.cache import cached, pixels
 from plant_disease.datasets.duplicates import copy_sets, fingerprint
 from plant_disease.datasets.macb import apply_transform, macb_plan
+from plant_disease.datasets.neighbours import near_pairs
+from plant_disease.datasets.overlaps import alignment, overlap, sketch
 from plant_disease.datasets.paste import leaf_mask
 from plant_disease.datasets.scan import scan
 from plant_disease.datasets.split import split
+from plant_disease.diagnosis.head import unit
 from plant_disease.imaging.decode import read, squash
-from tests.helpers import encoded, texture, write_classes
-
-
-def touch(folder, *names):
-    for name in names:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(b"x")
+from tests.helpers import command, encoded, texture, write_classes
+from tests.test_lists import touch
 
 
 def test_a_download_with_all_its_clutter(tmp_path):
@@ -36,36 +36,6 @@ def test_a_download_with_all_its_clutter(tmp_path):
     (tmp_path / "archive/data/Train/loop").symlink_to(tmp_path)
     found = scan([tmp_path]).groupby(["split", "label"]).size().to_dict()
     assert found == {("train", "Rust"): 2, ("train", "Ok"): 1, ("val", "Rust"): 1, ("test", "Ok"): 1}
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        'path,label,split\nx/a.jpg,"Pepper, bell",train\nb.jpg,NA,val\n',
-        "\ufeffsep=;\r\nMy photos;;\r\n Label ;PATH;Split;\r\n"
-        "Pepper, bell; x\\a.jpg ;Training;\r\n;;;\r\nNA;b.jpg;Validation;\r\n",
-        "n\tpath\tlabel\tsplit\r1\tx/a.jpg\tPepper, bell\ttrain\r2\tb.jpg\tNA\tvalid\r3\tc.jpg\tNA\tleaked",
-    ],
-)
-def test_lists_as_spreadsheets_save_them(tmp_path, text):
-    (tmp_path / "list.csv").write_bytes(text.encode())
-    rows = scan([tmp_path / "list.csv"])[["path", "label", "split"]].to_numpy().tolist()
-    assert rows == [[f"{tmp_path}/x/a.jpg", "Pepper, bell", "train"], [f"{tmp_path}/b.jpg", "NA", "val"]]
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (b"file,class\na,b", "no header row"),
-        (b"path,label\na.jpg,Pepper, bell", "line 2: more cells"),
-        (b"path,label\na.jpg,x\nb.jpg,", "line 3: the label is empty"),
-        ("path,label\né.jpg,x".encode("cp1252"), "not UTF-8"),
-    ],
-)
-def test_an_ambiguous_list_names_the_cause(tmp_path, content, cause):
-    (tmp_path / "list.csv").write_bytes(content)
-    with pytest.raises(UserError, match=cause):
-        scan([tmp_path / "list.csv"])
 
 
 def test_downloaded_sets_join_into_plantvillagedoc_with_their_leaves(tmp_path):
@@ -82,6 +52,123 @@ def test_downloaded_sets_join_into_plantvillagedoc_with_their_leaves(tmp_path):
     photos = scan([tmp_path], "plantvillagedoc")
     assert list(photos.label) == ["Apple___Apple_scab"] * 3
     assert list(photos.group) == ["Apple___Apple_scab:::7.0"] * 2 + [""]
+
+
+def test_leaves_that_the_map_names_differently_keep_their_groups(tmp_path):
+    leaves = {"jr_frge.s 1": ["Apple_Frogeye Spot:::3.0"], "com.g_fl 2": ["Tomato___Target_Spot:::4.0"]}
+    (tmp_path / "leaf-map.json").write_text(json.dumps(leaves))
+    touch(tmp_path, "Apple___Black_rot/a___JR_FrgE.S 1.JPG", "Tomato___Target_Spot/b___Com.G_TgS_FL 2.JPG")
+    touch(tmp_path, "Tomato___healthy/c___Com.G_FL 2.JPG")
+    assert list(scan([tmp_path]).group) == ["Apple_Frogeye Spot:::3.0", "", "Tomato___Target_Spot:::4.0"]
+
+
+def classes_in(folder, names):
+    touch(folder, *names.split())
+    photos = scan([folder])
+    return dict(Counter(f"{side}/{label}".strip("/") for side, label in zip(photos.split, photos.label, strict=True)))
+
+
+@pytest.mark.parametrize("strays", [[], ["apple/a.jpg"], ["apple/a.jpg", "apple/b.jpg", "apple/c.jpg", "pear/d.jpg"]])
+def test_crop_folders_keep_their_conditions_apart(tmp_path, caplog, strays):
+    found = classes_in(tmp_path, " ".join(["apple/scab/1.jpg apple/healthy/1.jpg pear/rust/1.jpg", *strays]))
+    assert found == {"apple___scab": 1, "apple___healthy": 1, "pear___rust": 1}
+    assert all(os.path.basename(stray) in caplog.text for stray in strays)
+
+
+@pytest.mark.parametrize(
+    ("names", "classes"),
+    [
+        ("Pears/roya/1.jpg poma/sana/1.jpg Not_a_leaf/cars/1.jpg", "Pears___roya poma___sana Not_a_leaf"),
+        (
+            "train/pea/rust/1.jpg train/fig/rust/1.jpg test/pea/rust/1.jpg",
+            "train/pea___rust train/fig___rust test/pea___rust",
+        ),
+        ("pea/train/rust/1.jpg fig/test/rust/1.jpg", "train/pea___rust test/fig___rust"),
+        ("pea/Pea___rust/1.jpg fig/rot/1.jpg", "Pea___rust fig___rot"),
+        ("rust/north/1.jpg healthy/south/1.jpg", "rust healthy"),
+        ("train/rust/1.jpg train/ok/1.jpg test/rust/day1/1.jpg", "train/rust train/ok test/rust"),
+        ("all/a.jpg all/b.jpg all/roya/1.jpg all/sano/1.jpg all/otro/1.jpg", "roya sano otro"),
+    ],
+)
+def test_folder_layouts(tmp_path, names, classes):
+    assert classes_in(tmp_path, names) == dict.fromkeys(classes.split(), 1)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "north/rust/1.jpg north/healthy/1.jpg north/stray.jpg south/1.jpg",
+        "a/b/1.jpg a/c/1.jpg a/stray.jpg d/e/1.jpg",
+        "apple/day1/1.jpg pear/day2/1.jpg",
+        "rust/train/1.jpg rust/test/1.jpg healthy/train/1.jpg",
+    ],
+)
+def test_unclear_folders_are_refused_and_never_merged(tmp_path, names):
+    with pytest.raises(UserError, match="classes are unclear"):
+        classes_in(tmp_path, names)
+
+
+def test_the_commonest_spelling_names_a_class(tmp_path):
+    touch(tmp_path, "leaf spot/1.jpg", "Leaf-Spot/1.jpg")
+    assert classes_in(tmp_path, "leaf_spot/1.jpg leaf_spot/2.jpg ok/1.jpg") == {"leaf_spot": 4, "ok": 1}
+
+
+@given(st.integers(0, 10_000), st.integers(1, 60), st.integers(1, 4))
+def test_neighbours_in_one_cell_are_exact(seed, total, count):
+    points = unit(np.random.default_rng(seed).standard_normal((total, 5), np.float32))
+    cosines = points @ points.T - 9 * np.eye(total)
+    nearest = {(i, j) for i in range(total) for j in np.argsort(-cosines[i])[:count] if cosines[i, j] > 0.3}
+    assert set(map(tuple, near_pairs(points, count, 0.3, 4, 64))) == {tuple(sorted(pair)) for pair in nearest}
+
+
+def test_twins_are_found_across_many_cells():
+    rng = np.random.default_rng(0)
+    points = unit(np.tile(rng.normal(size=(2000, 25)), (2, 1)) + rng.normal(0, 0.03, (4000, 25))).astype(np.float32)
+    assert near_pairs(points, 8, 0.98, 8, 64).tolist() == [[i, i + 2000] for i in range(2000)]
+
+
+def scene(seed):
+    """A photo with detail at several scales."""
+    rng = np.random.default_rng(seed)
+    layers = (cv2.resize(rng.normal(0, 22, (n, n, 3)), (400, 400), interpolation=cv2.INTER_CUBIC) for n in (5, 20, 50))
+    return Image.fromarray((sum(layers) + 128).clip(0, 255).astype("uint8"))
+
+
+@given(st.integers(0, 10_000), st.sampled_from(list(Image.Transpose)), st.integers(0, 90), st.integers(0, 90))
+def test_a_crop_lines_up_with_its_photo_alone(seed, turn, left, top):
+    crop = read(encoded(scene(seed).crop((left, top, 330, 310)).transpose(turn), "JPEG", quality=70))
+    whole, part, other = (sketch(squash(one, 224)) for one in (scene(seed), crop, scene(seed + 1)))
+    assert overlap(whole, part) and overlap(part, whole) and not overlap(other, part)
+
+
+def test_a_shared_watermark_or_a_blank_photo_is_no_crop():
+    photos = [scene(0), scene(1), Image.new("RGB", (400, 400))]
+    for photo in photos[:2]:
+        photo.paste(scene(2).crop((0, 0, 400, 120)))
+    first, second, blank = (sketch(squash(photo, 224)) for photo in photos)
+    assert alignment(first, second) is not None
+    assert not (overlap(first, second) or overlap(first, blank) or overlap(blank, blank))
+
+
+def test_audit_finds_a_crop_across_splits(tmp_path):
+    touch(tmp_path, "test/a/bad.jpg", "train/a/0.png")
+    for seed in range(14):
+        scene(seed).save(tmp_path / f"train/a/{seed}.png")
+    scene(3).crop((40, 60, 350, 380)).save(tmp_path / "test/a/crop.jpg")
+    done = command("audit", tmp_path, "--json", without=["tensorflow"])
+    report, pair = json.loads(done.stdout), [str(tmp_path / name) for name in ("test/a/crop.jpg", "train/a/3.png")]
+    assert report["crops"] == report["crops_across_splits"] == [pair] and not report["copies"]
+    quick = command("audit", tmp_path, "--quick").stdout
+    assert "Sets of copies: 0" in quick and "crops of" not in quick
+
+
+@pytest.mark.parametrize("good", [0, 1])
+def test_audit_of_hardly_any_photos(tmp_path, good):
+    touch(tmp_path, "a/bad.jpg")
+    for seed in range(good):
+        texture(seed).save(tmp_path / "a/good.png")
+    report = audit(scan([tmp_path]))
+    assert (report["photos"], report["crops"], report["counts"]["unreadable"]) == (good, [], 1)
 
 
 @given(st.integers(0, 10_000), st.sampled_from(list(Image.Transpose)), st.integers(90, 400), st.integers(90, 400))
@@ -103,7 +190,7 @@ ROWS = st.tuples(
 
 
 @given(st.lists(ROWS, min_size=1, max_size=40), st.integers(0, 9))
-def test_no_split_can_leak(rows, seed):
+def test_no_group_or_copy_lies_on_two_sides(rows, seed):
     photos = pd.DataFrame(rows, columns=["label", "split", "group", "copies"]).assign(dataset="d")
     done = split(photos, seed)
     assert done.groupby("copies").split.nunique().max() == 1
@@ -171,7 +258,7 @@ def test_audit_names_only_the_problems(tmp_path):
 
 
 def test_audit_finds_the_known_plantdoc_leaks(shared):
-    found = audit(scan([shared / "plantdoc"]))["copies_across_splits"]
+    found = audit(scan([shared / "plantdoc"]), crops=False)["copies_across_splits"]
     known = [{str(shared / path) for path in pair} for pair in pd.read_csv(shared / "plantdoc_leaks.csv").to_numpy()]
     assert [pair for pair in known if not any(pair <= set(paths) for paths in found)] == []
     assert len(found) < 20
