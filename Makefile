@@ -1,4 +1,4 @@
-# `make` lists the targets. Each takes DATA=folder; experiments also take BUDGET=quick|paper and SEEDS="0 1 2".
+# `make` lists the targets. Each takes DATA=folder; training also takes MORE=folder; experiments also take BUDGET=quick|long|paper and SEEDS="0 1 2".
 PYTHON ?= python3
 VENV ?= .venv
 DATA ?= data
@@ -6,7 +6,7 @@ MODEL ?= field
 FORMAT ?= savedmodel
 SEEDS ?= 0
 BASELINE ?= ../shared/baseline/usual_stack.py
-EXPERIMENTS := cdvr ablation baselines robustness faithfulness complexity sugarcane doubt withheld
+EXPERIMENTS := cdvr ablation baselines robustness faithfulness complexity sugarcane doubt together withheld
 
 # A variable's text as one shell word, whatever it holds.
 word_of = '$(subst ','\'',$(value $1))'
@@ -14,18 +14,19 @@ option = $(if $(value $2),$1 $(call word_of,$2))
 CUDA := $(shell nvidia-smi -L >/dev/null 2>&1 && echo ,cuda)
 export TF_CPP_MIN_LOG_LEVEL ?= 3
 RUN := $(VENV)/bin/python -m
-TRAIN = $(RUN) plant_disease train $(call word_of,DATA) --resume $(call option,--epochs,EPOCHS)
+TRAIN = $(RUN) plant_disease train $(call word_of,DATA) $(call option,,MORE) --resume $(call option,--epochs,EPOCHS)
 out = --out $(if $(value OUT),$(call word_of,OUT),$1)
+recipe = --recipe $(if $(value RECIPE),$(call word_of,RECIPE),$1)
 
 .DEFAULT_GOAL := help
-.PHONY: help explain test lint data export bench scale train-hfanet train-mobres train-mobres-cpu train-field train-field-cpu $(EXPERIMENTS)
+.PHONY: help explain test lint data export bench scale train-hfanet train-hfanet-cpu train-mobres train-mobres-cpu train-field train-field-cpu $(EXPERIMENTS)
 
 help:
 	@echo 'make explain [IMAGE=leaf.jpg]   diagnose a photo and draw why'
 	@echo 'make test | lint                check the project'
 	@echo 'make data                       download PlantVillage and PlantDoc'
 	@echo 'make train-hfanet | train-mobres | train-field   [OUT= RECIPE= EPOCHS=]; want a GPU'
-	@echo 'make train-mobres-cpu | train-field-cpu          what two cores can do'
+	@echo 'make train-hfanet-cpu | train-mobres-cpu | train-field-cpu    what two cores can do'
 	@echo 'make export [MODEL= FORMAT=savedmodel|litert|onnx QUANTIZE= OUT=]'
 	@echo 'make $(EXPERIMENTS)'
 	@echo 'make bench | scale              time every interface; measure memory on large inputs'
@@ -66,26 +67,23 @@ lint: $(VENV)/all
 data: $(VENV)/light
 	@$(RUN) plant_disease download $(call word_of,DATA)
 
-train-hfanet: RECIPE ?= hfanet-paper
 train-hfanet: $(VENV)/train
-	$(TRAIN) --subset plantvillagedoc --model hfanet $(call option,--recipe,RECIPE) $(call out,runs/hfanet)
+	$(TRAIN) --subset plantvillagedoc --model hfanet $(call recipe,hfanet-paper) $(call out,runs/hfanet)
 
-train-mobres: RECIPE ?= mobres-paper
 train-mobres: $(VENV)/train
-	$(TRAIN) --subset plantvillage --model mobres $(call option,--recipe,RECIPE) $(call out,runs/mobres)
+	$(TRAIN) --subset plantvillage --model mobres $(call recipe,mobres-paper) $(call out,runs/mobres)
 
-runs/mobres-mobilenet: | $(VENV)/train
-	$(TRAIN) --subset plantvillage --model mobres-mobilenet --recipe mobres-cpu-1 --out $@
+train-mobres-cpu: RECIPE ?= mobres-cpu
+train-mobres-cpu: train-mobres
 
-train-mobres-cpu: | runs/mobres-mobilenet
-	$(TRAIN) --subset plantvillage --model mobres --from runs/mobres-mobilenet --recipe mobres-cpu-2 $(call out,runs/mobres)
+train-hfanet-cpu: RECIPE ?= hfanet-cpu
+train-hfanet-cpu: train-hfanet
 
 runs/field-teacher: | $(VENV)/train
 	$(TRAIN) --model dinov2 --recipe field-teacher --out $@
 
-train-field: RECIPE ?= field
 train-field: | runs/field-teacher
-	$(TRAIN) --model mobres-field --teacher runs/field-teacher $(call option,--recipe,RECIPE) $(call out,runs/field)
+	$(TRAIN) --model mobres-field --teacher runs/field-teacher $(call recipe,field) $(call out,runs/field)
 
 runs/field-pasted: | $(VENV)/train
 	$(TRAIN) --from field --recipe field-cpu-1 --out $@
@@ -104,6 +102,7 @@ $(EXPERIMENTS): $(VENV)/train
 
 bench: $(VENV)/all
 	@$(RUN) experiments.bench $(call option,--data,DATA) $(call option,--baseline,BASELINE)
+	@$(RUN) experiments.steps
 
 scale: $(VENV)/all
 	@$(RUN) experiments.scale

@@ -58,5 +58,9 @@ def ablation(setting: Setting, mixed: pd.DataFrame, lab: pd.DataFrame) -> Iterat
     yield method(MOBRES, f"Each row is trained as the last is: {both.about}.")
 
 
-if __name__ == "__main__":
+def main() -> None:
     run("ablation", ablation, lambda setting: [setting.photos("plantvillagedoc"), setting.photos("plantvillage")])
+
+
+if __name__ == "__main__":
+    main()

@@ -60,5 +60,9 @@ def baselines(setting: Setting, first: pd.DataFrame, second: pd.DataFrame) -> It
     yield from (not_run(TABLE, name, budgets.NO_LIBRARY) for name in budgets.ABSENT)
 
 
-if __name__ == "__main__":
+def main() -> None:
     run("baselines", baselines, two_sets)
+
+
+if __name__ == "__main__":
+    main()

@@ -38,22 +38,24 @@ from plant_disease.training.batches import TrainingBatches
 from plant_disease.training.recipes import RECIPES
 
 COMMANDS, WARM, SERVER = "Whole processes", "Warm, in one process", "Over HTTP"
+SMALL, LARGE, LARGE_SIZE, REPEATS = 1000, 64, (4032, 3024), 9
+WARM_MODELS = ("field", "hfanet")
 
 
 def write_inputs(setting: Setting, folder: Path) -> str:
-    """1,000 JPEGs of 256 px in two class folders, and 64 of 12 MP with a sensor's grain. Returns their source."""
+    """JPEGs of 256 px in two class folders, and large ones with a sensor's grain. Returns their source."""
     real, leaf, rng = setting.holds_public_sets(), squash(sample_leaf(), 256), np.random.default_rng(setting.seed)
-    paths = list(setting.photos("all").path.sample(1000, random_state=setting.seed)) if real else []
-    for i in range(1000):
+    paths = list(setting.photos("all").path.sample(SMALL, random_state=setting.seed)) if real else []
+    for i in range(SMALL):
         photo = Image.fromarray(squash(read(paths[i]), 256) if real else random_view(leaf, 1, rng))
         (small := folder / "small" / ("Tomato___healthy", "Apple___healthy")[i % 2]).mkdir(parents=True, exist_ok=True)
         photo.save(small / f"{i}.jpg", quality=90)
         if i < 4:
             (folder / "large/a").mkdir(parents=True, exist_ok=True)
-            Image.fromarray(noisy(np.asarray(photo.resize((4032, 3024))), 5, rng)).save(
+            Image.fromarray(noisy(np.asarray(photo.resize(LARGE_SIZE)), 5, rng)).save(
                 folder / f"large/a/{i}.jpg", quality=90
             )
-        elif i < 64:
+        elif i < LARGE:
             os.link(folder / f"large/a/{i % 4}.jpg", folder / f"large/a/{i}.jpg")
     return "DATA's photos" if real else "the drawn leaf"
 
@@ -71,13 +73,13 @@ def commands(setting: Setting, folder: Path) -> Iterator[Row]:
         "help": (("--help",), 9, ()),
         "models": (("models",), 3, ()),
         "explain, 64 photos of 12 MP": (("explain", large, *out), 1, ()),
-        "audit, 1,000 photos of 256 px": (("audit", small), 1, ()),
+        "audit --quick, 1,000 photos of 256 px": (("audit", small, "--quick"), 1, ()),
         "evaluate with its report, 1,000 photos": (("evaluate", small, *out), 1, ()),
         "train --head-only, 1,000 photos": (("train", small, "--head-only", "--out", folder / "model"), 1, ()),
         "export, SavedModel": (("export", "--format", "savedmodel", "--out", folder / "saved"), 1, ()),
     }
     for name, (ours, repeats, theirs) in jobs.items():
-        seconds, peak = timed(*OURS, *ours, repeats=repeats)
+        seconds, peak = timed(*OURS, *ours, repeats=min(repeats, REPEATS))
         yield from (Row(COMMANDS, name, "seconds", seconds), Row(COMMANDS, name, "peak MB", peak))
         if theirs and setting.baseline.is_file():
             slow, heavy = timed(setting.baseline, folder / "field.keras", *theirs)
@@ -99,7 +101,7 @@ def beside(name: str, ours: float, reference: float | None = None) -> Iterator[R
 
 def warm(folder: Path) -> Iterator[Row]:
     small = folder / "small/Tomato___healthy/0.jpg"
-    for name in ("field", "hfanet"):
+    for name in WARM_MODELS:
         model = load(name)
         bare = ms(model.runner.start(WIDE)[0].invoke, 40)
         yield from beside(
@@ -132,7 +134,9 @@ def data_paths(folder: Path) -> Iterator[Row]:
             1,
         )
         yield from beside(
-            f"audit {title} photos (reference: decoding and resizing them)", ms(partial(audit, photos), 1), decoding
+            f"audit --quick {title} photos (reference: decoding and resizing them)",
+            ms(partial(audit, photos, crops=False), 1),
+            decoding,
         )
         yield from beside(f"cache {title} photos (the same reference)", ms(partial(cached, photos, 224), 1), decoding)
     photos = cached(scan([folder / "small"]), 224)
@@ -176,5 +180,9 @@ def bench(setting: Setting) -> Iterator[Row]:
         yield method(SERVER, "The clients run on the same cores as the server.")
 
 
-if __name__ == "__main__":
+def main() -> None:
     run("bench", bench)
+
+
+if __name__ == "__main__":
+    main()

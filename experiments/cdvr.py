@@ -78,5 +78,9 @@ def cdvr(setting: Setting, first: pd.DataFrame, second: pd.DataFrame) -> Iterato
     yield from gap(setting, a, b, on_b, runs["BAf"][0])
 
 
-if __name__ == "__main__":
+def main() -> None:
     run("cdvr", cdvr, two_sets)
+
+
+if __name__ == "__main__":
+    main()

@@ -53,5 +53,9 @@ def complexity(setting: Setting) -> Iterator[Row]:
     )
 
 
-if __name__ == "__main__":
+def main() -> None:
     run("complexity", complexity)
+
+
+if __name__ == "__main__":
+    main()

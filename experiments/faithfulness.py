@@ -139,5 +139,9 @@ def faithfulness(setting: Setting, given: pd.DataFrame) -> Iterator[Row]:
     yield from randomised(setting, list(side(field, "val").path[:40]))
 
 
-if __name__ == "__main__":
+def main() -> None:
     run("faithfulness", faithfulness, lambda setting: [setting.unseen("plantvillagedoc", "field", "hfanet")])
+
+
+if __name__ == "__main__":
+    main()

@@ -85,5 +85,9 @@ def robustness(setting: Setting, photos: pd.DataFrame) -> Iterator[Row]:
         yield from trained(setting, photos, iace)
 
 
-if __name__ == "__main__":
+def main() -> None:
     run("robustness", robustness, lambda setting: [setting.unseen("plantvillagedoc", "field", "hfanet")])
+
+
+if __name__ == "__main__":
+    main()

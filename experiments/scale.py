@@ -21,7 +21,7 @@ from experiments.common.setting import Setting, run
 from plant_disease.errors import UserError
 
 TABLE, SERVER = "Growing inputs", "The server's memory"
-CLASSES = 1000
+CLASSES, COUNTS, REQUESTS = 1000, (18_600, 186_000), 1000
 RECIPE = {"epochs": 1, "batch": 256, "augment": 0.1, "options": {"size": 32, "stride": 2, "widths": [8, 8, 16]}}
 
 
@@ -45,39 +45,49 @@ def measured(name: str, *arguments: object) -> Iterator[Row]:
 def scale(setting: Setting) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder, os.environ["PLANT_DISEASE_CACHE"] = Path(name), name
-        rows = write_photos(folder, 186_000, np.random.default_rng(setting.seed))
+        rows = write_photos(folder, COUNTS[1], np.random.default_rng(setting.seed))
         (recipe := folder / "recipe.json").write_text(json.dumps(RECIPE))
-        for count in (18_600, 186_000):
+        for count in COUNTS:
             (data := folder / f"{count}.csv").write_text("".join(["path,label\n", *rows[:count]]))
-            yield from measured(f"audit, {count:,} photos", "audit", data, "--json")
+            yield from measured(f"audit --quick, {count:,} photos", "audit", data, "--quick", "--json")
             options = "--model", "mobres-residual", "--recipe", recipe, "--out", folder / f"model-{count}"
             yield from measured(f"train one epoch and finish, {count:,} photos", "train", data, *options)
-        model = folder / "model-18600"
+        model = folder / f"model-{COUNTS[0]}"
         yield from measured(
-            "train --head-only, 18,600 photos",
+            f"train --head-only, {COUNTS[0]:,} photos",
             "train",
-            folder / "18600.csv",
+            folder / f"{COUNTS[0]}.csv",
             "--from",
             model,
             "--head-only",
             "--out",
             folder / "head",
         )
-        for classes in (54, 538):
+        for classes in (CLASSES // 18 or 1, CLASSES * 10 // 18):
             folders = [folder / str(label) for label in range(classes)]
             yield from measured(
-                f"predict --json, {186 * classes:,} photos", "predict", *folders, "--model", model, "--json"
+                f"predict --json, {COUNTS[1] // CLASSES * classes:,} photos",
+                "predict",
+                *folders,
+                "--model",
+                model,
+                "--json",
             )
         good = (folder / "0/0.jpg").read_bytes()
         with serving(model) as (port, process):
-            for sent in range(1000, 10_001, 1000):
-                statuses = post_all(port, "/diagnose", [good, good[:300], b"", b"no photo at all", good] * 200, 8)[1]
-                if statuses != {200: 400, 400: 600}:
+            for sent in range(REQUESTS, 11 * REQUESTS, REQUESTS):
+                mixed = [good, good[:300], b"", b"no photo at all", good] * (REQUESTS // 5)
+                statuses = post_all(port, "/diagnose", mixed, 8)[1]
+                if statuses != {200: REQUESTS * 0.4, 400: REQUESTS * 0.6}:
                     raise UserError(f"the server answered {dict(statuses)}")
-                if sent in (1000, 5000, 10_000):
+                if sent // REQUESTS in (1, 5, 10):
                     yield Row(SERVER, f"after {sent:,} requests, 60% of them bad", "resident MB", resident_mb(process))
     yield method(TABLE, f"Whole processes, on 48 px JPEGs in {CLASSES:,} classes, with a tiny network.")
 
 
-if __name__ == "__main__":
+def main() -> None:
     run("scale", scale)
+
+
+if __name__ == "__main__":
+    main()

@@ -44,5 +44,9 @@ def steps(setting: Setting) -> Iterator[Row]:
     )
 
 
-if __name__ == "__main__":
+def main() -> None:
     run("steps", steps)
+
+
+if __name__ == "__main__":
+    main()

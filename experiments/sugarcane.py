@@ -43,5 +43,9 @@ def sugarcane(setting: Setting, photos: pd.DataFrame, first: pd.DataFrame, secon
     yield method(TABLE, f"The comparison networks train their last layer only, as in the paper, at {rival_size} px.")
 
 
-if __name__ == "__main__":
+def main() -> None:
     run("sugarcane", sugarcane, lambda setting: [setting.photos("sugarcane"), *two_sets(setting)])
+
+
+if __name__ == "__main__":
+    main()

@@ -47,12 +47,16 @@ def withheld(setting: Setting, photos: pd.DataFrame) -> Iterator[Row]:
             mix=0.0,
             fix_statistics=True,
             warm_head=True,
-            options={"size": budgets.of(setting).rival_size},
+            options=recipe.options | {"size": budgets.of(setting).rival_size},
         )
     few = fewer(kept[kept.split != "test"], setting.seed, train=15)
     for name, (paste, prior) in FIXES.items():
-        preset = "mobres-mobilenet" if setting.small else "mobres-field"
-        model = learn(setting, kept, preset, replace(recipe, paste=recipe.paste * paste, source_prior=prior))
+        model = learn(
+            setting,
+            kept,
+            budgets.of(setting).mobres_preset if setting.small else "mobres-field",
+            replace(recipe, paste=recipe.paste * paste, source_prior=prior),
+        )
         card, head = calibrate(model.trained.card, model.layer, few, model.features(few))
         for part, rows in {
             "withheld": photos[hidden],
@@ -77,5 +81,9 @@ def withheld(setting: Setting, photos: pd.DataFrame) -> Iterator[Row]:
     yield method(TABLE, f"From ImageNet weights, each as the last: {model.about}.")
 
 
-if __name__ == "__main__":
+def main() -> None:
     run("withheld", withheld, lambda setting: [setting.photos("all")])
+
+
+if __name__ == "__main__":
+    main()

@@ -30,7 +30,7 @@ from plant_disease.training.start import inherit, keras_features
 
 
 def at_size(photos: pd.DataFrame, size: int, seed: int, shares: tuple[float, float, float] = SHARES) -> pd.DataFrame:
-    """Cached at `size` and split without leaks, less any class that has no training photos."""
+    """Cached at `size` and split, less any class that has no training photos."""
     photos = split(cached(photos, size), seed, shares)
     return photos[photos.label.isin(side(photos, "train").label)]
 

@@ -1,0 +1,85 @@
+"""Each experiment at toy size, through its own code and into a result file."""
+
+import importlib
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from experiments import ablation, bench, complexity, faithfulness, scale, steps, withheld
+from experiments.common import budgets
+from experiments.common.tables import over_seeds, read_results
+from plant_disease.training.recipes import RECIPES, Recipe
+from tests.helpers import ROOT, TINY_OPTIONS, texture, write_classes
+
+TOY = Recipe(epochs=1, batch=8, learning_rate=0.02, epoch_photos=16, pretrained=False, options=TINY_OPTIONS)
+LEAVES = {"Potato___Late_blight": (60, 70, 40), "Tomato___Late_blight": (170, 90, 40)}
+CELLS = {  # One that each must give.
+    "ablation": ("HFA-Net Table 2", "with IACE", "gain over the row above"),
+    "baselines": ("Mob-Res Table 1, comparison networks", "toy", "gain of Mob-Res on B"),
+    "bench": ("Over HTTP", "/diagnose, 256 px, 16 clients", "share of predict's rate"),
+    "cdvr": ("From B to A: what closes the gap", "then all of A", "top-1"),
+    "complexity": ("HFA-Net Table 10", "HFA-Net", "GFLOPs"),
+    "doubt": ("Verdicts of field on test photos", "plantdoc, crop named", "top-1"),
+    "faithfulness": ("HFA-Net Table 7", "without IACE", "deletion AUC"),
+    "robustness": ("HFA-Net Table 9, with IACE", "HFA-Net", "overall"),
+    "scale": ("The server's memory", "after 50 requests, 60% of them bad", "resident MB"),
+    "steps": ("A training step, photos a second", "mobres-residual, 16 px, batch 2", "ours over plain Keras"),
+    "sugarcane": ("Mob-Res Table 3", "Mob-Res (A+B), last layer", "F1"),
+    "withheld": ("Classes whose field photos were withheld", "pasted", "right with the crop named"),
+}
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    for seed, (side, each) in enumerate({"train": 6, "val": 1, "test": 1}.items()):
+        write_classes(folder / "plantvillage" / side, each, LEAVES, seed)
+        write_classes(folder / "plantdoc" / side, each, LEAVES, seed + 3)
+    write_classes(folder / "sugarcane", 10, seed=6)
+    (folder / "lesions").mkdir()
+    texture(7).save(folder / "lesions/a.png")
+    Image.fromarray(255 * np.eye(64, dtype=np.uint8)).save(folder / "lesions/a.mask.png")
+    return folder
+
+
+@pytest.fixture
+def toy(monkeypatch):
+    small = budgets.Budget(replace(TOY, options={"size": 32}), TOY, "mobres-residual", 32)
+    plain = budgets.hfa_switches(stem="plain", re=False, se=False, activation="relu")
+    monkeypatch.setitem(budgets.BUDGETS, "quick", small)
+    monkeypatch.setitem(RECIPES, "field", replace(RECIPES["field"], pretrained=False, options=TINY_OPTIONS))
+    changes = {
+        budgets: {"MOBRES_RIVALS": {"toy": "mobres-residual"}, "hfa_switches": lambda **given: plain | given},
+        ablation: {
+            "STEPS": {"plain stem": plain | {"iace": False}, "with IACE": {"iace": True}},
+            "PATHS": {"residual path": ["residual"], "both paths": ["residual"]},
+        },
+        bench: {"SMALL": 20, "LARGE": 4, "LARGE_SIZE": (640, 480), "REPEATS": 1, "WARM_MODELS": ["field"]},
+        complexity: {"NETWORKS": {"HFA-Net": "hfanet"}},
+        faithfulness: {"TITLES": ["gradcam"], "EXACT": ["gradcam"]},
+        scale: {"CLASSES": 2, "COUNTS": (20, 20), "REQUESTS": 5},
+        steps: {"NETWORKS": {"mobres-residual": (16, 2)}},
+        withheld: {"FIXES": {"pasted": (True, True)}},
+    }
+    for module, values in changes.items():
+        for name, value in values.items():
+            monkeypatch.setattr(module, name, value)
+
+
+def test_none_is_left_out():
+    assert {path.stem for path in (ROOT / "experiments").glob("[a-z]*.py")} == {*CELLS, "ship"}
+
+
+@pytest.mark.parametrize("name", CELLS)
+def test_it_runs(name, data, toy, tmp_path, monkeypatch):
+    given = data / "none" if name == "bench" else data
+    options = {"--data": given, "--budget": "quick", "--runs": data.parent / "runs", "--results": tmp_path}
+    monkeypatch.setattr(sys, "argv", [name, *(str(word) for pair in options.items() for word in pair)])
+    monkeypatch.setenv("PLANT_DISEASE_CACHE", str(data.parent / "cache"))
+    monkeypatch.chdir(ROOT)
+    importlib.import_module(f"experiments.{name}").main()
+    cells = over_seeds(read_results(next(tmp_path.glob(f"{name}/*.csv")))).set_index(["table", "row", "column"])
+    assert np.isfinite(cells.value[CELLS[name]]) and any(tmp_path.glob(f"{name}/*.png"))
