@@ -1,5 +1,6 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -53,6 +54,12 @@ def test_caveats_say_what_was_not_checked():
     assert "rust could not be ruled out" in caveats["Bean"][1]
 
 
+@pytest.mark.parametrize("classes", [["Fig___healthy", "Fig___rust", "Fig___spot"], ["healthy", "rust", "spot"]])
+def test_every_diagnosis_says_that_an_untaught_disease_may_get_its_name(classes):
+    ((caveat,),) = wording.caveats_by_crop(replace(CARD, classes=[*classes, "Other_plant", "Not_a_leaf"])).values()
+    assert "only rust, spot; a condition that it was never taught" in caveat
+
+
 def test_every_kind_of_input_gives_one_answer(field, leaf, leaf_file):
     answers = [
         field.diagnose(photo).top for photo in (leaf_file, str(leaf_file), encoded(leaf), leaf, np.asarray(leaf))
@@ -65,20 +72,6 @@ def test_a_crop_limits_every_candidate(field, leaf):
     assert [one.label[:4] for one in found.top] == ["Corn"] * 4
     assert found.verdict == "unsure"
     assert wording.MOVE_CLOSER in found.advice and wording.NAME_THE_CROP not in found.advice
-
-
-def test_together_ignores_a_stray_photo(field, leaf):
-    stray = np.zeros((50, 50, 3), np.uint8)
-    assert field.diagnose(stray).verdict == "not_a_leaf"
-    assert field.diagnose_together([stray, leaf, leaf]).confidence == pytest.approx(
-        field.diagnose(leaf).confidence, abs=1e-5
-    )
-
-
-def test_healthy_leaves_do_not_outvote_a_diseased_one():
-    sick, well = (texture(1, COLOURS[label]) for label in ("Bean___rust", "Bean___healthy"))
-    found = plant_disease.load(TINY).diagnose_together([well, well, sick, well])
-    assert found.label == "Bean___rust" and "photo 1, photo 2, photo 4" in found.caveats[-1]
 
 
 def test_many_threads_give_the_single_threaded_answers(field, leaf):

@@ -59,17 +59,27 @@ class Table:
     def row(self, verdict: str, answer: object, path: str | None) -> None:
         show(f"{verdict:10}  {answer!s:{max(self.width, 9)}}  {path}".rstrip())
 
+    def answer(self, found: Diagnosis, path: str | None) -> None:
+        verdict = found.verdict.replace("_", " ")
+        self.row(verdict, found.top[0], f"{path}{found.outcome.removeprefix(verdict)}")
+
     def add(self, found: Diagnosis | Failure) -> None:
         if not self.counts:
             self.row("verdict", "diagnosis", "photo")
         verdict = counted = found.verdict.replace("_", " ")
         paths = found.paths if isinstance(found, Diagnosis) else [found.path]
-        self.row(verdict, found.top[0] if isinstance(found, Diagnosis) else "", ", ".join(map(str, paths)))
-        if isinstance(found, Diagnosis):
+        if isinstance(found, Failure):
+            self.row(verdict, "", found.path)
+        else:
+            self.answer(found, ", ".join(map(str, paths)))
             for candidate in found.top[1:] if found.verdict == "unsure" or self.every_candidate else ():
                 self.row("", f"or {candidate}", "")
-            counted = display(found.label) if found.verdict == "diagnosed" else counted
-            self.notes |= dict.fromkeys([f"If {verdict}: {line}" for line in found.advice] + found.caveats)
+            if found.verdict == "unsure" and found.photos:
+                show("Each photo alone:")
+                for one in found.photos:
+                    self.answer(one, one.path)
+            counted = display(found.label) if found.verdict == "diagnosed" else found.outcome
+            self.notes |= dict.fromkeys([f"If {found.outcome}: {line}" for line in found.advice] + found.caveats)
             self.last = found
         for path in paths:
             self.counts[os.path.dirname(path or "") or "."][counted] += 1

@@ -23,6 +23,7 @@ class Card:
     training: dict[str, Any] = field(default_factory=dict)
     scores: dict[str, Any] = field(default_factory=dict)
     checksums: dict[str, int] = field(default_factory=dict)
+    photo_limits: dict[str, float] = field(default_factory=dict)  # Where they differ from quality.py's.
 
     @property
     def size(self) -> int:
@@ -38,6 +39,7 @@ class Card:
             raise UserError(f"it has format {version}, and this version reads up to {FORMAT}; upgrade plant-disease")
         card = cls(**values)
         limits = [card.min_confidence, card.max_novelty, *card.min_confidence_by_class.values()]
+        limits += card.photo_limits.values()
         if card.size < 1 or min(limits) < 0 or not all(isinstance(name, str) for name in card.classes + card.lab_only):
             raise ValueError("its size, thresholds or classes are not valid")
         return card

@@ -2,35 +2,32 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from plant_disease.diagnosis import wording
 from plant_disease.diagnosis.folder import BACKBONE, DEFAULT, ModelFolder
+from plant_disease.diagnosis.look import Look, originals
 from plant_disease.diagnosis.result import Candidate, Diagnosis, Failure
 from plant_disease.diagnosis.runner import Runner
-from plant_disease.diagnosis.verdict import DIAGNOSED, NOT_A_LEAF, UNSURE, VERDICTS, Judge
+from plant_disease.diagnosis.together import join
+from plant_disease.diagnosis.verdict import (
+    LOW_CONFIDENCE,
+    NOT_A_LEAF,
+    PHOTOS_DISAGREE,
+    POOR_PHOTO,
+    REASONS,
+    UNKNOWN_PLANT,
+    VERDICTS,
+    Judge,
+)
 from plant_disease.errors import PhotoError, UserError
 from plant_disease.imaging.decode import Photo, name_of, read, squash
 from plant_disease.labels.crops import crops_of, find_crop
 from plant_disease.parallel import ordered_map
-
-DARK = 60  # A mean pixel value under this is poor light.
-
-
-@dataclass(frozen=True)
-class Look:
-    """What the network made of one photo."""
-
-    path: str | None
-    features: np.ndarray
-    dark: bool
-
-    @classmethod
-    def of(cls, path: str | None, pixels: np.ndarray, features: np.ndarray) -> "Look":
-        return cls(path, features, bool(pixels[::8, ::8].mean() < DARK))
 
 
 class Diagnoser:
@@ -72,8 +69,9 @@ class Diagnoser:
         return find_crop(crop, self.crops) if crop else None
 
     def look(self, photo: Photo, name: str | None = None, alone: bool = False) -> Look:
-        pixels = squash(read(photo, name), self.card.size)
-        return Look.of(name or name_of(photo), pixels, self.runner.features(pixels, alone))
+        image = read(photo, name)
+        pixels = squash(image, self.card.size)
+        return Look.of(name or name_of(photo), pixels, self.runner.features(pixels, alone), image.size, self.card.iace)
 
     def looks(self, photos: Iterable[Photo]) -> Iterator[Look | Failure]:
         def one(photo: Photo) -> Look | Failure:
@@ -88,50 +86,61 @@ class Diagnoser:
         """Calibrated, for a photo that is already squashed."""
         return np.asarray(self.head.probabilities(self.head.logits(self.runner.features(pixels)[None]))[0])
 
-    def limited(self, logits: np.ndarray, crop: str | None) -> np.ndarray:
-        probabilities: np.ndarray = self.head.probabilities(logits)
-        return self.judge.within(probabilities, crop) if crop else probabilities
-
-    def telling(self, logits: np.ndarray, novelty: np.ndarray, crop: str | None) -> np.ndarray:
-        """Which of a plant's photos count: familiar leaves, and not the healthy ones once another is diagnosed sick."""
-        each = self.limited(logits, crop)
-        best, diagnosed = each.argmax(1), self.judge.verdicts(each, novelty) == DIAGNOSED
-        usable = self.judge.leaf[best] & (novelty <= self.judge.max_novelty)
-        healthy, crops = self.judge.healthy[best], self.judge.crops[best]
-        usable &= ~(healthy & np.isin(crops, crops[diagnosed & ~healthy]))
-        return np.asarray(usable | ~usable.any())
-
     def conclude(self, looks: Sequence[Look], crop: str | None, top: int) -> Diagnosis:
-        """Several looks are averaged, not multiplied: photos of one plant share their errors."""
+        """The one answer for these photos of one plant, holding each one's own if there are several."""
         if top < 1 or not looks:
             raise UserError(f"a diagnosis needs a photo, and top of at least 1; received {len(looks)} and {top}")
         features = np.array([look.features for look in looks])
         logits, novelty = self.head.logits(features), self.head.novelty(features)
-        used = self.telling(logits, novelty, crop) if len(looks) > 1 else np.ones(1, bool)
-        logits, novelty = logits[used].mean(0, keepdims=True), novelty[used].min(keepdims=True)
-        probabilities = self.limited(logits, crop)
-        verdict = int(self.judge.verdicts(probabilities, novelty)[0])
-        order = np.argsort(-probabilities[0], kind="stable")
-        order = order[self.judge.crops[order] == crop] if crop and verdict != NOT_A_LEAF else order
-        unsure, seeming = verdict == UNSURE, self.judge.crops[logits.argmax()]
-        wishes = {
-            wording.UNFAMILIAR: unsure and novelty[0] > self.judge.max_novelty,
-            wording.CHECK_THE_CROP.format(seeming.lower()): unsure and crop and seeming not in ("", crop),
-            wording.NAME_THE_CROP: unsure and len(set(self.judge.crops[order[:3]]) - {""}) > 1,
-            wording.MORE_LIGHT: verdict != DIAGNOSED and any(look.dark for look in looks),
-            wording.MOVE_CLOSER: verdict != DIAGNOSED,
-            wording.MORE_LEAVES: unsure,
+        poor = self.judge.poor(np.array([look.quality for look in looks]).T)
+        each = self.judge.within(self.head.probabilities(logits), crop)
+        rows = zip(looks, logits, each, *self.judge.rule(each, novelty, poor), strict=True)
+        alone = [self.worded(*row, crop, top) for row in rows]
+        if len(looks) == 1:
+            return alone[0]
+        kept = originals(looks, poor)
+        joint = join(self.judge, self.head, logits[kept], novelty[kept], poor[kept], crop)
+        lead = kept[joint.lead]
+        found = self.worded(looks[lead], logits[lead], joint.probabilities, joint.verdict, joint.reason, crop, top)
+        named = {
+            wording.OUTVOTED: kept[joint.outvoted],
+            wording.LEFT_OUT: kept[joint.left_out],
+            wording.COPIES: np.setdiff1d(range(len(looks)), kept),
         }
-        caveats = list(self.caveats.get(self.judge.crops[order[0]], ()))
-        if left_out := [look.path or f"photo {i + 1}" for i, look in enumerate(looks) if not used[i]]:
-            caveats.append(wording.LEFT_OUT.format(", ".join(left_out)))
+        notes = [
+            note.format(", ".join(looks[i].path or f"photo {i + 1}" for i in which))
+            for note, which in named.items()
+            if len(which)
+        ]
+        return replace(found, caveats=found.caveats + notes, paths=[look.path for look in looks], photos=alone)
+
+    def worded(
+        self, look: Look, logits: np.ndarray, shown: np.ndarray, verdict: int, reason: int, crop: str | None, top: int
+    ) -> Diagnosis:
+        """`shown` is the probabilities that the verdict rests on; the look and its logits are for the advice."""
+        crops, order = self.judge.crops, np.argsort(-shown, kind="stable")
+        known = self.judge.known[order[0]]
+        order = order[crops[order] == crop] if crop and known else order
+        flaw = next(compress(self.judge.limits, self.judge.flaws(look.quality))) if reason == POOR_PHOTO else None
+        doubtful, seeming = reason == LOW_CONFIDENCE, crops[logits.argmax()]
+        wishes = {
+            wording.RETAKE.get(flaw or "", ""): flaw,
+            wording.ONE_PLANT: reason == PHOTOS_DISAGREE,
+            wording.UNFAMILIAR: reason == UNKNOWN_PLANT,
+            wording.CHECK_THE_CROP.format(seeming.lower()): reason and not flaw and crop and seeming not in ("", crop),
+            wording.NAME_THE_CROP: doubtful and len(set(crops[order[:3]]) - {""}) > 1,
+            wording.MOVE_CLOSER: doubtful or verdict == NOT_A_LEAF,
+            wording.MORE_LEAVES: doubtful,
+        }
         return Diagnosis(
-            looks[int(used.argmax())].path,
+            look.path,
             VERDICTS[verdict],
-            [Candidate(self.classes[i], float(probabilities[0, i])) for i in order[:top]],
+            [Candidate(self.classes[i], float(shown[i])) for i in order[:top]],
             [advice for advice, wanted in wishes.items() if wanted],
-            caveats,
-            [look.path for look in looks],
+            list(self.caveats[crops[order[0]]]) if known and not flaw else [],
+            [look.path],
+            REASONS[reason],
+            flaw,
         )
 
 

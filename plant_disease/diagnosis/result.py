@@ -1,6 +1,6 @@
 """The answer for one photo."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from plant_disease.labels.names import crop_and_condition, display
@@ -28,6 +28,9 @@ class Diagnosis:
     advice: list[str]  # What would help, when the verdict is not `diagnosed`.
     caveats: list[str]  # What this model could not check.
     paths: list[str | None]  # Every photo that was given.
+    reason: str | None = None  # Why it is `unsure`.
+    flaw: str | None = None  # What makes it a `poor_photo`.
+    photos: list["Diagnosis"] = field(default_factory=list)  # Each one's own answer, if several were given.
 
     @property
     def label(self) -> str:
@@ -45,14 +48,21 @@ class Diagnosis:
     def condition(self) -> str:
         return crop_and_condition(self.label)[1]
 
+    @property
+    def outcome(self) -> str:
+        """The verdict in words, with any reason but plain low confidence: "unsure (poor photo: dark)"."""
+        why = ": ".join(word for word in (self.reason, self.flaw) if word and word != "low_confidence")
+        return (f"{self.verdict} ({why})" if why else self.verdict).replace("_", " ")
+
     def __str__(self) -> str:
-        return f"Unsure; perhaps {self.top[0]}" if self.verdict == "unsure" else str(self.top[0])
+        return f"{self.outcome.capitalize()}; perhaps {self.top[0]}" if self.verdict == "unsure" else str(self.top[0])
 
     def to_dict(self) -> dict[str, Any]:
         """What `predict --json` prints."""
         return {
             "path": self.path,
             "verdict": self.verdict,
+            **{name: value for name, value in (("reason", self.reason), ("flaw", self.flaw)) if value},
             "label": self.label,
             "crop": self.crop,
             "condition": self.condition,
@@ -60,7 +70,7 @@ class Diagnosis:
             "top": [{"label": one.label, "probability": round(one.probability, 6)} for one in self.top],
             "advice": self.advice,
             "caveats": self.caveats,
-            **({"paths": self.paths} if len(self.paths) > 1 else {}),
+            **({"paths": self.paths, "photos": [one.to_dict() for one in self.photos]} if self.photos else {}),
         }
 
 

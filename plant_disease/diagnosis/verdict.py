@@ -1,14 +1,19 @@
 """The rule that turns probabilities into a verdict, for diagnosis, evaluation and exported graphs alike."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from plant_disease.diagnosis.card import Card
-from plant_disease.labels.names import crop_and_condition, is_leaf
+from plant_disease.diagnosis.quality import LIMITS
+from plant_disease.labels.names import crop_and_condition, is_leaf, key
 
 VERDICTS = ("diagnosed", "unsure", "not_a_leaf")
 DIAGNOSED, UNSURE, NOT_A_LEAF = range(3)
+REASONS = (None, "low_confidence", "unknown_plant", "poor_photo", "photos_disagree")  # For being unsure.
+LOW_CONFIDENCE, UNKNOWN_PLANT, POOR_PHOTO, PHOTOS_DISAGREE = range(1, 5)
+OTHER_PLANT = "Other_plant"
 OTHER_CROPS = 0.1  # What is left of the other crops' probability once the user has named one.
 
 
@@ -18,23 +23,40 @@ class Judge:
         self.crops = np.array([crop_and_condition(label)[0] or "" for label in card.classes])
         self.leaf = np.array([is_leaf(label) for label in card.classes])
         self.healthy = np.array(["healthy" in label.lower().replace("unhealthy", "") for label in card.classes])
+        self.known = self.leaf & np.array([key(label) != key(OTHER_PLANT) for label in card.classes])
+        self.sick = self.known & ~self.healthy
+        self.limits = {flaw: np.float32(card.photo_limits.get(flaw, limit)) for flaw, limit in LIMITS.items()}
         needed = [card.min_confidence_by_class.get(label, card.min_confidence) for label in card.classes]
         self.needed = np.array(needed, np.float32)
 
-    def verdicts(self, probabilities: Any, novelty: Any, xp: Any = np) -> Any:
-        """An index into VERDICTS for each row."""
-        best = xp.argmax(probabilities, axis=1)
-        sure = xp.logical_and(xp.max(probabilities, axis=1) >= xp.take(self.needed, best), novelty <= self.max_novelty)
-        refused = xp.take(np.where(self.leaf, 0, 1).astype(np.int32), best) > 0
-        return xp.where(refused, NOT_A_LEAF, xp.where(sure, DIAGNOSED, UNSURE))
+    def flaws(self, measures: Any) -> list[Any]:
+        """For each of quality.py's measures, which photos fall short."""
+        return [measure < limit for measure, limit in zip(measures, self.limits.values(), strict=True)]
 
-    def within(self, probabilities: np.ndarray, crop: str) -> np.ndarray:
-        """Rows limited to one crop's classes. A row whose best class is no leaf stays as it is.
+    def poor(self, measures: Any, xp: Any = np) -> Any:
+        return reduce(xp.logical_or, self.flaws(measures))
+
+    def rule(self, probabilities: Any, novelty: Any, poor: Any = False, xp: Any = np) -> tuple[Any, Any]:
+        """For each row, an index into VERDICTS and one into REASONS. Each reason overrules those before it."""
+        best = xp.argmax(probabilities, axis=1)
+        leaf, known = (xp.take(mask.astype(np.int32), best) > 0 for mask in (self.leaf, self.known))
+        reasons = xp.where(xp.max(probabilities, axis=1) >= xp.take(self.needed, best), 0, LOW_CONFIDENCE)
+        reasons = xp.where(xp.logical_and(known, novelty <= self.max_novelty), reasons, UNKNOWN_PLANT)
+        reasons = xp.where(poor, POOR_PHOTO, xp.where(leaf, reasons, 0))
+        return xp.where(reasons > 0, UNSURE, xp.where(leaf, DIAGNOSED, NOT_A_LEAF)), reasons
+
+    def verdicts(self, probabilities: np.ndarray, novelty: np.ndarray, poor: Any = False) -> Any:
+        return self.rule(probabilities, novelty, poor)[0]
+
+    def within(self, probabilities: np.ndarray, crop: str | None) -> np.ndarray:
+        """Rows limited to one crop's classes, if one is named. A row whose best class is no known plant stays as it is.
 
         The other crops keep a little weight, unshown, so a photo that looks nothing like the crop gets a low
         confidence. With one class for the crop they keep it all: its name tells nothing of its health.
         """
+        if not crop:
+            return probabilities
         own = self.crops == crop
-        weight = np.where(own | ~self.leaf, 1, OTHER_CROPS if own.sum() > 1 else 1)
+        weight = np.where(own | ~self.known, 1, OTHER_CROPS if own.sum() > 1 else 1)
         limited = (probabilities + 1e-30) * own / (probabilities * weight).sum(1, keepdims=True)
-        return np.where(self.leaf[probabilities.argmax(1), None], limited, probabilities)
+        return np.where(self.known[probabilities.argmax(1), None], limited, probabilities)

@@ -1,37 +1,55 @@
 """What an answer says beyond its class: what the model could not check, and what would help."""
 
+from itertools import compress
+
 from plant_disease.diagnosis.card import Card
+from plant_disease.diagnosis.verdict import Judge
 from plant_disease.labels.names import crop_and_condition
+
+LISTED = 5  # More diseases than this are counted, not named.
 
 NAME_THE_CROP = "Name the crop."
 CHECK_THE_CROP = "This looks more like {}; check the crop."
-LEFT_OUT = "Not counted, as no leaf, unfamiliar, or healthy beside a diseased leaf: {}."
+LEFT_OUT = "Not counted, as no leaf, an unknown plant or a poor photo: {}."
+COPIES = "Not counted, as a copy of another photo: {}."
+OUTVOTED = "Outvoted by the other photos, so look at it alone: {}."
 MOVE_CLOSER = "Move closer, so that one leaf fills the photo and is in focus."
-MORE_LIGHT = "Take the photo in more light."
 MORE_LEAVES = "Photograph more leaves of the same plant and diagnose them together."
-UNFAMILIAR = "This photo is unlike those the model was trained on; check that it shows a crop that the model knows."
+UNFAMILIAR = (
+    "This photo is unlike those the model was trained on; it may show a crop or a condition that the model does not "
+    "know. Check the crop, or ask a local extension service."
+)
+ONE_PLANT = "Check that the photos show one plant, and read each one's answer: one sick leaf may mean a sick plant."
+RETAKE = {
+    "tiny": "The photo is tiny; send the original, not a thumbnail.",
+    "long": "The photo is too long and narrow; crop it to about a square around one leaf.",
+    "dark": "The photo is too dark; take it in more light.",
+    "grey": "The photo is grey; take it in colour, with a leaf filling it.",
+    "blurred": "The photo is blurred; hold the camera still and focus on the leaf.",
+}
 
 
-def caveats_by_crop(card: Card) -> dict[str | None, list[str]]:
-    conditions: dict[str | None, dict[str, str]] = {}
-    for label in card.classes:
+def caveats_by_crop(card: Card) -> dict[str, list[str]]:
+    """Classes whose names hold no crop come under ""."""
+    conditions: dict[str, dict[str, str]] = {}
+    for label in compress(card.classes, Judge(card).known):
         crop, condition = crop_and_condition(label)
-        if crop:
-            conditions.setdefault(crop, {})[label] = condition.lower()
-    found: dict[str | None, list[str]] = {}
+        conditions.setdefault(crop or "", {})[label] = condition.lower()
+    found: dict[str, list[str]] = {}
     for crop, known in conditions.items():
-        notes = found[crop] = []
+        notes = []
         diseases = [condition for condition in known.values() if condition != "healthy"]
         if not diseases:
-            notes.append(f"{crop}: the model knows only healthy leaves, so it has not checked for any disease.")
-        elif len(diseases) == len(known):
-            only = f"only {diseases[0]}" if len(diseases) == 1 else "only diseases"
-            notes.append(
-                f"{crop}: the model knows {only} and no healthy leaves, so a healthy leaf may get this answer too."
-            )
-        elif len(diseases) == 1:
-            notes.append(f"{crop}: the model knows only one disease ({diseases[0]}) and has not checked for others.")
+            notes.append("the model knows only healthy leaves, so it has not checked for any disease.")
+        elif len(diseases) == 1 < len(known):
+            notes.append(f"the model knows only one disease ({diseases[0]}) and has not checked for others.")
+        else:
+            listed = ", ".join(diseases) if len(diseases) <= LISTED else f"{len(diseases)} diseases"
+            notes.append(f"the model knows only {listed}; a condition that it was never taught may get such a name.")
+            if len(diseases) == len(known):
+                notes.append('the model has no class called "healthy", so a healthy leaf may get this answer too.')
         if unproven := [condition for label, condition in known.items() if label in card.lab_only]:
             listed = " and ".join("a healthy leaf" if condition == "healthy" else condition for condition in unproven)
-            notes.append(f"{crop}: on a field photo, {listed} could not be ruled out (learned from lab photos only).")
+            notes.append(f"on a field photo, {listed} could not be ruled out (learned from lab photos only).")
+        found[crop] = [f"{crop}: {note}" if crop else note[0].upper() + note[1:] for note in notes]
     return found

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageEnhance
 
 from plant_disease.diagnosis.folder import ModelFolder
+from plant_disease.diagnosis.quality import quality
 from plant_disease.diagnosis.runner import pooled, prepare
 from plant_disease.diagnosis.verdict import Judge
 from plant_disease.errors import ExportError, PhotoError
@@ -51,12 +52,14 @@ def compare(
         grids = [grid[0] for grid in keras.tree.flatten(body.predict_on_batch(prepare(pixels, card)[None]))]
         features, best = pooled(grids)[None], got["probabilities"].argmax()
         wanted = head.probabilities(head.logits(features))
+        poor = judge.poor(quality(pixels, photo.size if whole else None, card.iace))
+        (verdict,), (reason,) = judge.rule(wanted, head.novelty(features), poor)
         heat = cams("gradcam", grids, head.kernel[:, best], card.size)[0].clip(0)
         rows.append(
             (
                 np.abs(got["probabilities"] - wanted[0]).max(),
                 np.abs(got["heatmap"] - heat / (heat.max() + 1e-6)).mean(),
-                got["verdict"] != judge.verdicts(wanted, head.novelty(features))[0],
+                (got["verdict"], got["reason"]) != (verdict, reason),
                 best == wanted.argmax(),
             )
         )

@@ -1,4 +1,4 @@
-"""The graph that every export holds: uint8 photos in; calibrated probabilities, verdict and heat map out."""
+"""The graph that every export holds: uint8 photos in; calibrated probabilities, verdict, heat map and reason out."""
 
 from types import SimpleNamespace
 from typing import Any
@@ -9,19 +9,23 @@ import tensorflow as tf
 
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.folder import ModelFolder
+from plant_disease.diagnosis.quality import measures
 from plant_disease.diagnosis.verdict import Judge
 from plant_disease.errors import UserError
 from plant_disease.export import preprocess
 from plant_disease.export.convert import frozen
 from plant_disease.imaging.iace import TILES
 
-OUTPUTS = ("probabilities", "verdict", "heatmap")
-# NumPy's names for the operations of the head and the verdict. keras.ops would add some that LiteRT and ONNX lack.
+OUTPUTS = ("probabilities", "verdict", "heatmap", "reason")
+# NumPy's names for the operations of diagnosis. keras.ops would add some that LiteRT and ONNX lack.
 TF = SimpleNamespace(
     sum=tf.reduce_sum,
     max=tf.reduce_max,
+    mean=tf.reduce_mean,
     take=tf.gather,
-    **{name: getattr(tf, name) for name in ("einsum", "exp", "sqrt", "argmax", "where", "logical_and")},
+    asarray=tf.cast,
+    **{name: getattr(tf, name) for name in ("einsum", "exp", "sqrt", "square", "maximum", "minimum", "ones_like")},
+    **{name: getattr(tf, name) for name in ("argmax", "where", "logical_and", "logical_or")},
 )
 
 
@@ -31,7 +35,7 @@ def input_name(card: Card, whole: bool) -> str:
 
 
 def serving_function(folder: ModelFolder, body: keras.Model, batch: int | None, whole: bool) -> Any:
-    card, head = folder.card, folder.head
+    card, head, judge = folder.card, folder.head, Judge(folder.card)
     if whole and card.iace and card.size % TILES:
         raise UserError(
             f"IACE in a SavedModel needs an input size that is a multiple of {TILES}; this model's is {card.size}"
@@ -44,7 +48,9 @@ def serving_function(folder: ModelFolder, body: keras.Model, batch: int | None, 
         grids = tf.nest.flatten(body(x * (1 / 255), training=False))
         features = tf.concat([tf.reduce_mean(grid, (1, 2)) for grid in grids], 1)
         probabilities = head.probabilities(head.logits(features, TF), TF)
-        verdict = Judge(card).verdicts(probabilities, head.novelty(features, TF), TF)
+        shape = tf.cast(tf.shape(photos)[1:3] if whole else (card.size, card.size), tf.float32)
+        poor = judge.poor(measures(x, shape, card.iace, TF), TF)
+        verdict, reason = judge.rule(probabilities, head.novelty(features, TF), poor, TF)
         weights = tf.split(
             tf.gather(np.ascontiguousarray(head.kernel.T), tf.argmax(probabilities, 1)),
             [grid.shape[-1] for grid in grids],
@@ -54,7 +60,8 @@ def serving_function(folder: ModelFolder, body: keras.Model, batch: int | None, 
             tf.reduce_sum(grid * own[:, None, None], 3, keepdims=True) for grid, own in zip(grids, weights, strict=True)
         ]
         heat = tf.nn.relu(tf.add_n([tf.image.resize(part, (card.size, card.size)) for part in parts]))[..., 0]
-        return [probabilities, tf.cast(verdict, tf.int32), heat / (tf.reduce_max(heat, (1, 2), keepdims=True) + 1e-6)]
+        heat /= tf.reduce_max(heat, (1, 2), keepdims=True) + 1e-6
+        return [probabilities, tf.cast(verdict, tf.int32), heat, tf.cast(reason, tf.int32)]
 
     side = None if whole else card.size
     spec = tf.TensorSpec((batch, side, side, 3), tf.uint8, input_name(card, whole))

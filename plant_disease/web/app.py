@@ -10,12 +10,14 @@ from fastapi import FastAPI, File, Form, Request, Response, UploadFile
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from plant_disease import __version__
 from plant_disease.api import Model
+from plant_disease.diagnosis.quality import LIMITS
 from plant_disease.diagnosis.result import Diagnosis, percent
+from plant_disease.diagnosis.verdict import REASONS
 from plant_disease.errors import UserError
 from plant_disease.explain import DEFAULT_METHOD, TITLES
 from plant_disease.explain.figure import heat
@@ -41,6 +43,8 @@ class Candidate(BaseModel):
 class Answer(BaseModel):
     path: str
     verdict: Literal["diagnosed", "unsure", "not_a_leaf"]
+    reason: Annotated[str | None, Field(description=f"If unsure: {', '.join(filter(None, REASONS))}")] = None
+    flaw: Annotated[str | None, Field(description=f"Of a poor photo: {', '.join(LIMITS)}")] = None
     label: str
     crop: str | None
     condition: str
@@ -49,6 +53,7 @@ class Answer(BaseModel):
     advice: list[str]
     caveats: list[str]
     paths: list[str] | None = None
+    photos: Annotated[list[dict[str, Any]] | None, Field(description="Of several photos: each one's own answer")] = None
 
 
 class Refusal(BaseModel):
@@ -133,6 +138,7 @@ def create_app(model: Model) -> FastAPI:
                     {"name": display(c.label), "percent": percent(c.probability), "value": c.probability}
                     for c in found.top
                 ],
+                "each": [f"{one.path}: {one}" for one in found.photos],
                 "note": note and note | {"Please note": DISCLAIMER},
                 "pictures": pictures,
             }

@@ -77,14 +77,16 @@ async function framed(item, file) {
   return new Promise((done) => canvas.toBlob(done, "image/jpeg", 0.95));
 }
 
-function show({ answer, headline, top, note, pictures }) {
+function show({ answer, headline, top, each, note, pictures }) {
   Object.assign($("headline"), { textContent: headline, className: answer.verdict });
   $("top").replaceChildren(...top.map(({ name, percent, value }) => {
     const row = element("li", "");
     row.append(element("span", name), element("span", percent), element("progress", "", { value, ariaHidden: "true" }));
     return row;
   }));
-  for (const list of ["advice", "caveats"]) $(list).replaceChildren(...answer[list].map((line) => element("li", line)));
+  for (const [list, lines] of Object.entries({ each, advice: answer.advice, caveats: answer.caveats })) {
+    $(list).replaceChildren(...lines.map((line) => element("li", line)));
+  }
   $("note").replaceChildren(...Object.entries(note ?? {}).flatMap(([term, text]) => [element("dt", term), element("dd", text)]));
   $("pictures").replaceChildren(...pictures.map(({ name, photo, heat, figure }) => {
     const picture = $("picture-template").content.cloneNode(true);
