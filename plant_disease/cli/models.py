@@ -13,6 +13,8 @@ from plant_disease.cli.terminal import show
 if TYPE_CHECKING:
     from plant_disease.diagnosis.card import Card
 
+FEW_PHOTOS = 100
+
 
 def show_card(name: object, card: "Card") -> None:
     from plant_disease.labels.crops import crops_of
@@ -26,9 +28,17 @@ def show_card(name: object, card: "Card") -> None:
     if card.lab_only:
         listed = "every class" if card.lab_only == card.classes else "; ".join(map(display, card.lab_only))
         show(f"  Learned from lab photos only: {listed}")
-    for part, scores in card.scores.items():
+    crossed = card.training.get("cross_validation")
+    parts = card.scores | ({"cross-validation": crossed} if crossed else {})
+    for part, scores in parts.items():
         spread = f"{scores['accuracy_low']:.1%} to {scores['accuracy_high']:.1%}"
         show(f"  {part}: {scores['accuracy']:.1%} right ({spread}) on {scores['photos']:,} photos")
+    if parts and (most := max(parts.values(), key=lambda scores: scores["photos"]))["photos"] < FEW_PHOTOS:
+        show(
+            f"  These scores are rough: {most['photos']} photos show only that it is right between "
+            f"{most['accuracy_low']:.0%} and {most['accuracy_high']:.0%} of the time (95% interval), on photos like "
+            "these. More photos narrow that."
+        )
 
 
 @click.command()

@@ -1,6 +1,7 @@
 """Make a model's confidence honest, and set the limits of `diagnosed`, on validation photos of the field kind."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,12 +13,16 @@ from plant_disease.datasets.public import kinds
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.head import Head, unit
 from plant_disease.diagnosis.verdict import Judge
-from plant_disease.training.linear import Linear
+from plant_disease.evaluation.metrics import summary
+from plant_disease.training.caution import at_least, photo_limits, wary
+from plant_disease.training.linear import ENOUGH_VALIDATION, Linear, fit_linear, folds
 
 WANTED_ACCURACY = 0.9  # Among the photos that are diagnosed.
 LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.5, 0.95
 EASY_THRESHOLD = 0.6  # For a model that is right often enough with none.
 LAB_ONLY_THRESHOLD = 0.9  # No field photo has checked the confidence of such a class.
+FEW_PHOTOS_THRESHOLD = 0.8  # Too few photos have checked the confidence to trust a lower one.
+UNTAUGHT_CLASSES = 8
 DIRECTIONS = 64
 ENOUGH_FIELD_PHOTOS = 20
 
@@ -67,20 +72,56 @@ def fit_thresholds(card: Card, probabilities: np.ndarray, labels: np.ndarray) ->
     return replace(card, min_confidence=shared, min_confidence_by_class=higher)
 
 
+def familiar(layer: Linear, features: np.ndarray) -> Head:
+    """An uncalibrated head, to which photos with these features are familiar."""
+    seen = unit(features)
+    centre, directions = seen.mean(0), max(1, min(DIRECTIONS, len(seen) // 4, seen.shape[1] // 4))
+    basis = randomized_svd(seen - centre, directions, random_state=0)[2].T
+    return Head(*layer, np.array(1, np.float32), centre, np.ascontiguousarray(basis))
+
+
 def calibrate(card: Card, layer: Linear, photos: pd.DataFrame, features: np.ndarray) -> tuple[Card, Head]:
-    """`features` has a row per photo: training rows describe what is familiar, validation rows set the limits."""
-    seen = unit(features[photos.split == "train"])
-    centre = seen.mean(0)
-    basis = randomized_svd(seen - centre, max(1, min(DIRECTIONS, len(seen) // 4, len(centre) // 4)), random_state=0)[
-        2
-    ].T
-    head = Head(*layer, np.array(1, np.float32), centre, np.ascontiguousarray(basis))
-    val = (photos.split == "val").to_numpy()
-    field = val & (kinds(photos) == "field").to_numpy()
-    chosen = field if field.sum() >= ENOUGH_FIELD_PHOTOS else val
-    logits, labels = head.logits(features[chosen]), pd.Index(card.classes).get_indexer(photos.label[chosen])
-    head = replace(head, temperature=np.array(fit_temperature(logits, labels), np.float32))
-    novelty = max(np.quantile(head.novelty(features[rows]), 0.98) for rows in (chosen, val))
+    """`features` has a row per photo: training rows describe what is familiar, validation rows set the limits.
+
+    Where the card records `folds`, the layer was fitted on fixed features, and cross-validation sets them instead.
+    """
+    labels, kind = pd.Index(card.classes).get_indexer(photos.label), kinds(photos).to_numpy()
+    train, val = ((photos.split == side).to_numpy() for side in ("train", "val"))
+    head = familiar(layer, features[train])
+    trials = [(head, train, val)]
+    if crossed := bool(card.training.get("folds")):
+        refit = partial(fit_linear, classes=len(card.classes), strength=card.training["regularisation"])
+        trials = [
+            (familiar(refit(features[fit], labels[fit]), features[fit]), fit, held) for fit, held in folds(photos)
+        ]
+    rows = np.concatenate([np.flatnonzero(held) for _, _, held in trials])
+    logits = np.concatenate([one.logits(features[held]) for one, _, held in trials])
+    novelty = np.concatenate([one.novelty(features[held]) for one, _, held in trials])
+    truth, field = labels[rows], kind[rows] == "field"
+    chosen = field if field.sum() >= ENOUGH_FIELD_PHOTOS else np.ones(len(rows), bool)
+    head = replace(head, temperature=np.array(fit_temperature(logits[chosen], truth[chosen]), np.float32))
+    probabilities = head.probabilities(logits)
     margin = 1 + 1 / np.sqrt(chosen.sum())  # With few photos, a good one may well lie beyond them all.
-    card = fit_thresholds(card, head.probabilities(logits), labels)
-    return replace(card, max_novelty=float(novelty * margin + 1e-6)), head
+    limit = max(np.quantile(novelty[chosen], 0.98), np.quantile(novelty, 0.98)) * margin + 1e-6
+    card = replace(fit_thresholds(card, probabilities[chosen], truth[chosen]), max_novelty=float(limit))
+    if crossed:
+        card = replace(card, training=card.training | {"cross_validation": summary(probabilities, truth)})
+    if len(rows) < ENOUGH_VALIDATION:
+        card = at_least(card, FEW_PHOTOS_THRESHOLD)
+    if "lab" in kind:  # It rests on the public sets, so it is not a user's own.
+        return card, head
+
+    # Each disease in turn stands for one that the model was never taught: its logit and its training photos go.
+    tried = np.flatnonzero(Judge(card).sick & np.isin(range(len(card.classes)), truth))[:UNTAUGHT_CLASSES]
+    untaught = [
+        (
+            head.probabilities(np.delete(one.logits(features[own]), label, 1)).max(1),
+            familiar(layer, features[fit & (labels != label)]).novelty(features[own]),
+        )
+        for label in tried
+        for one, fit, held in trials
+        if (own := held & (labels == label)).any()
+    ]
+    if untaught:
+        card = wary(card, np.array([probabilities.max(1), novelty]), np.concatenate(untaught, 1))
+    return replace(card, photo_limits=photo_limits(card, photos[train])), head

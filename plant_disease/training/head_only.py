@@ -16,7 +16,7 @@ from plant_disease.diagnosis.runner import Runner
 from plant_disease.errors import UserError, require
 from plant_disease.parallel import CORES
 from plant_disease.training.finish import conclude, converted
-from plant_disease.training.linear import choose_linear
+from plant_disease.training.linear import choose_linear, cross_validated_strength, fit_linear, folds
 from plant_disease.training.prepare import described, usable_split
 
 
@@ -48,10 +48,15 @@ def train_head(photos: pd.DataFrame, card: Card, parent: ModelFolder | None, out
     card = described(card, photos)
     labels = pd.Index(card.classes).get_indexer(photos.label)
     train, val = ((features[rows], labels[rows]) for rows in (photos.split == "train", photos.split == "val"))
-    layer, strength = choose_linear(train, val, len(card.classes))
+    if pairs := folds(photos):
+        strength = cross_validated_strength(features, labels, len(card.classes), pairs)
+        layer = fit_linear(*train, len(card.classes), strength)
+    else:
+        layer, strength = choose_linear(train, val, len(card.classes))
     run = {
         "recipe": "head-only",
         "regularisation": strength,
+        "folds": len(pairs),
         "seconds": round(time.monotonic() - started),
         "hardware": f"{CORES} CPU cores",
     }

@@ -1,15 +1,21 @@
 """A dense layer fitted on fixed features."""
 
 import warnings
+from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 from scipy.special import log_softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 STRENGTHS = (0.003, 0.01, 0.03, 0.1, 0.3)  # scikit-learn's C: larger is less regularised.
+FOLDS = 5
+ENOUGH_VALIDATION = 100  # With fewer validation photos, the training photos take turns at being held out.
 
 Linear = tuple[np.ndarray, np.ndarray]
+Fitted = TypeVar("Fitted")
 
 
 def fit_linear(features: np.ndarray, labels: np.ndarray, classes: int, strength: float) -> Linear:
@@ -29,16 +35,55 @@ def fit_linear(features: np.ndarray, labels: np.ndarray, classes: int, strength:
     return kernel, bias
 
 
+def loosened(attempt: Callable[[float], tuple[float, Fitted]]) -> tuple[Fitted, float]:
+    """Loosen the regularisation for as long as `attempt`'s loss falls. Returns what it fitted, and the strength."""
+    best: tuple[float, Fitted, float] | None = None
+    for strength in STRENGTHS:
+        loss, fitted = attempt(strength)
+        if best and loss >= best[0]:
+            break
+        best = loss, fitted, strength
+    assert best
+    return best[1:]
+
+
+def losses(layer: Linear, features: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return np.asarray(-log_softmax(features @ layer[0] + layer[1], 1)[np.arange(len(labels)), labels])
+
+
 def choose_linear(
     train: tuple[np.ndarray, np.ndarray], val: tuple[np.ndarray, np.ndarray], classes: int
 ) -> tuple[Linear, float]:
-    """Loosen the regularisation for as long as the validation loss falls. Returns the layer and its strength."""
-    best: tuple[float, Linear, float] | None = None
-    for strength in STRENGTHS:
-        kernel, bias = layer = fit_linear(*train, classes, strength)
-        loss = -log_softmax(val[0] @ kernel + bias, 1)[np.arange(len(val[1])), val[1]].mean()
-        if best and loss >= best[0]:
-            break
-        best = loss, layer, strength
-    assert best
-    return best[1:]
+    """The layer with the least validation loss, and its strength."""
+
+    def attempt(strength: float) -> tuple[float, Linear]:
+        layer = fit_linear(*train, classes, strength)
+        return losses(layer, *val).mean(), layer
+
+    return loosened(attempt)
+
+
+def folds(photos: pd.DataFrame) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Masks of rows to fit on and to check on, over all but the test photos; none if validation alone is enough.
+
+    Copies and photos of one leaf stay on one side. A photo is not checked where its class is not fitted.
+    """
+    if (photos.split == "val").sum() >= ENOUGH_VALIDATION:
+        return []
+    usable = (photos.split != "test").to_numpy()
+    families = photos[usable].sort_values("label", kind="stable").family.unique()
+    fold = pd.Index(families).get_indexer(photos.family) % FOLDS
+    fitted = [usable & (fold != i) for i in range(FOLDS)]
+    pairs = [(fit, usable & ~fit & photos.label.isin(photos.label[fit]).to_numpy()) for fit in fitted]
+    return [(fit, held) for fit, held in pairs if held.any() and photos.label[fit].nunique() > 1]
+
+
+def cross_validated_strength(
+    features: np.ndarray, labels: np.ndarray, classes: int, pairs: list[tuple[np.ndarray, np.ndarray]]
+) -> float:
+    def attempt(strength: float) -> tuple[float, None]:
+        layers = (fit_linear(features[fit], labels[fit], classes, strength) for fit, _ in pairs)
+        found = (losses(layer, features[held], labels[held]) for layer, (_, held) in zip(layers, pairs, strict=True))
+        return sum(part.sum() for part in found), None
+
+    return loosened(attempt)[1]

@@ -1,0 +1,46 @@
+"""Limits that a user's own model needs beyond its calibration."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from plant_disease.diagnosis.card import Card
+from plant_disease.diagnosis.quality import LIMITS, quality
+from plant_disease.errors import PhotoError
+from plant_disease.imaging.decode import read, squash
+
+UNTAUGHT_DIAGNOSED = 0.15  # The share of a disease that it was never taught which a model may give a name,
+MOST_GIVEN_UP = 0.5  # unless the threshold for that would turn away more than this share of the taught ones.
+MEASURED_PHOTOS = 60
+
+
+def at_least(card: Card, confidence: float) -> Card:
+    higher = {label: limit for label, limit in card.min_confidence_by_class.items() if limit > confidence}
+    return replace(card, min_confidence=max(card.min_confidence, confidence), min_confidence_by_class=higher)
+
+
+def wary(card: Card, taught: np.ndarray, untaught: np.ndarray) -> Card:
+    """Give up more and more of the taught photos until few untaught ones pass. The rows are confidence and novelty."""
+    for share in np.linspace(0, MOST_GIVEN_UP, 26):
+        if share:
+            card = at_least(card, float(np.quantile(taught[0], share)))
+            card = replace(card, max_novelty=min(card.max_novelty, float(np.quantile(taught[1], 1 - share / 2)) + 1e-6))
+        if ((untaught[0] >= card.min_confidence) & (untaught[1] <= card.max_novelty)).mean() <= UNTAUGHT_DIAGNOSED:
+            break
+    return card
+
+
+def photo_limits(card: Card, photos: pd.DataFrame) -> dict[str, float]:
+    """A model that learns from dark, grey or long photos must take them: lower each limit that many of its own miss."""
+    measured = []
+    for path in photos.path.sample(frac=1, random_state=0).head(MEASURED_PHOTOS) if "path" in photos else ():
+        with suppress(PhotoError):
+            image = read(path)
+            measured.append(quality(squash(image, card.size), image.size, card.iace))
+    return {
+        flaw: round(0.8 * float(np.quantile(values, 0.05)), 4)
+        for (flaw, limit), values in zip(LIMITS.items(), np.transpose(measured), strict=False)
+        if np.mean(values < limit) > 0.1
+    }
