@@ -1,24 +1,70 @@
-"""Does the shipped `field` model admit doubt? Its verdicts on field photos, non-leaves and an unknown crop.
+"""Does the shipped `field` model admit doubt? Its verdicts on field photos, non-leaves, an unknown crop and
+spoiled photos.
 
     make doubt
 
-Cost: about a minute on two cores; it trains nothing, so both budgets are the same.
+Cost: about two minutes on two cores; it trains nothing, so both budgets are the same.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from PIL import Image, ImageEnhance, ImageFilter
 
 from experiments.common.results import Row, method, share
 from experiments.common.setting import Setting, run
 from plant_disease import load
-from plant_disease.diagnosis.diagnoser import Look
-from plant_disease.diagnosis.verdict import VERDICTS
+from plant_disease.diagnosis.diagnoser import Diagnoser
+from plant_disease.diagnosis.look import Look
+from plant_disease.diagnosis.verdict import DIAGNOSED, VERDICTS
 from plant_disease.evaluation.metrics import calibration_error
+from plant_disease.imaging.decode import read
 from plant_disease.labels.names import crop_and_condition
 
 TABLE = "Verdicts of field on test photos"
+SPOILED_TABLE = "Spoiled PlantDoc test photos"
+
+
+def repeated(photo: Image.Image, times: int) -> Image.Image:
+    return Image.fromarray(np.tile(np.asarray(photo), (1, times, 1)))
+
+
+SPOILS: dict[str, Callable[[Image.Image], Image.Image]] = {
+    "unchanged": lambda photo: photo,
+    "30% of the light": lambda photo: ImageEnhance.Brightness(photo).enhance(0.3),
+    "8% of the light": lambda photo: ImageEnhance.Brightness(photo).enhance(0.08),
+    "25% of the colour": lambda photo: ImageEnhance.Color(photo).enhance(0.25),
+    "grey": lambda photo: photo.convert("L"),
+    "blur of 1 px": lambda photo: photo.filter(ImageFilter.GaussianBlur(1)),
+    "blur of 3 px": lambda photo: photo.filter(ImageFilter.GaussianBlur(3)),
+    "112 px": lambda photo: photo.resize((112, 112)),
+    "32 px": lambda photo: photo.resize((32, 32)),
+    "2 to 1": partial(repeated, times=2),
+    "4 to 1": partial(repeated, times=4),
+}
+
+
+def spoiled(model: Diagnoser, photos: pd.DataFrame) -> Iterator[Row]:
+    images = [read(path).resize((224, 224)) for path in photos.path]
+    for name, spoil in SPOILS.items():
+        looks = [look for look in model.looks(map(spoil, images)) if isinstance(look, Look)]
+        found = [model.conclude([look], None, 1) for look in looks]
+        right = photos.label.to_numpy() == [one.label for one in found]
+        features = np.array([look.features for look in looks])
+        unchecked = model.judge.verdicts(
+            model.head.probabilities(model.head.logits(features)), model.head.novelty(features)
+        )
+        yield share(SPOILED_TABLE, name, "poor photo", [one.reason == "poor_photo" for one in found])
+        yield share(SPOILED_TABLE, name, "top-1", right)
+        for ending, diagnosed in {
+            "": np.array([one.verdict == "diagnosed" for one in found]),
+            " without the check": unchecked == DIAGNOSED,
+        }.items():
+            yield share(SPOILED_TABLE, name, f"rightly diagnosed{ending}", diagnosed & right)
+            yield share(SPOILED_TABLE, name, f"wrongly diagnosed{ending}", diagnosed & ~right)
+    yield method(SPOILED_TABLE, "Spoiled at 224 px; a long photo is one repeated. The limits were set on validation.")
 
 
 def doubt(setting: Setting, photos: pd.DataFrame, sugarcane: pd.DataFrame) -> Iterator[Row]:
@@ -52,6 +98,8 @@ def doubt(setting: Setting, photos: pd.DataFrame, sugarcane: pd.DataFrame) -> It
                     calibration_error(np.array([one.confidence for one in found]), right),
                 )
     yield method(TABLE, "Through the same code as `predict`. Calibration error is over ten equal bins of confidence.")
+    if "plantdoc" in parts:
+        yield from spoiled(model, parts["plantdoc"])
 
 
 if __name__ == "__main__":
