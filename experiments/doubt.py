@@ -3,7 +3,7 @@ spoiled photos.
 
     make doubt
 
-Cost: about two minutes on two cores; it trains nothing, so both budgets are the same.
+Cost: about two minutes on two cores; it trains nothing, so all budgets are the same.
 """
 
 from collections.abc import Callable, Iterator
@@ -102,5 +102,9 @@ def doubt(setting: Setting, photos: pd.DataFrame, sugarcane: pd.DataFrame) -> It
         yield from spoiled(model, parts["plantdoc"])
 
 
+def main() -> None:
+    run("doubt", doubt, lambda setting: [setting.unseen("all", "field"), setting.photos("sugarcane")])
+
+
 if __name__ == "__main__":
-    run("doubt", doubt, lambda setting: [setting.photos("all"), setting.photos("sugarcane")])
+    main()

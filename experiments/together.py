@@ -2,7 +2,7 @@
 
     make together [A=more-field-photos]
 
-Cost: about a minute on two cores; it trains nothing, so both budgets are the same.
+Cost: about a minute on two cores; it trains nothing, so all budgets are the same.
 """
 
 from collections.abc import Iterator, Sequence
@@ -110,5 +110,9 @@ def together(setting: Setting, *tables: pd.DataFrame) -> Iterator[Row]:
         )
 
 
+def main() -> None:
+    run("together", together, lambda setting: [setting.unseen(name, "field") for name in ("all", setting.a) if name])
+
+
 if __name__ == "__main__":
-    run("together", together, lambda setting: [setting.photos(name) for name in ("all", setting.a) if name])
+    main()

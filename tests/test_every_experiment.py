@@ -28,6 +28,7 @@ CELLS = {  # One that each must give.
     "scale": ("The server's memory", "after 50 requests, 60% of them bad", "resident MB"),
     "steps": ("A training step, photos a second", "mobres-residual, 16 px, batch 2", "ours over plain Keras"),
     "sugarcane": ("Mob-Res Table 3", "Mob-Res (A+B), last layer", "F1"),
+    "together": ("Together, on test photos", "PlantDoc: two crops, 2", "wrong"),
     "withheld": ("Classes whose field photos were withheld", "pasted", "right with the crop named"),
 }
 

@@ -25,6 +25,8 @@ CSV_COLUMNS = (
     "caveats",
     "paths",
     "error",
+    "reason",
+    "flaw",
 )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from plant_disease.errors import UserError
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from plant_disease.datasets.scan import SPLITS, split_name
 from plant_disease.datasets.survey import readable, survey
 from plant_disease.diagnosis.diagnoser import Diagnoser
 from plant_disease.diagnosis.folder import SPLITS as RECORD
+from plant_disease.diagnosis.quality import quality
 from plant_disease.errors import PhotoError, UserError
 from plant_disease.evaluation.faithfulness import score_maps
 from plant_disease.evaluation.metrics import confusion, per_class
@@ -105,9 +106,11 @@ def answers(model: Diagnoser, photos: pd.DataFrame, changes: Mapping[str, Change
     """Per photo, the probabilities and verdicts under each change; or its error."""
 
     def one(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        features = np.array([model.runner.features(change(pixels)) for change in changes.values()])
+        changed = [change(pixels) for change in changes.values()]
+        features = np.array([model.runner.features(one) for one in changed])
+        poor = model.judge.poor(np.transpose([quality(one, None, model.card.iace) for one in changed]))
         probabilities = model.head.probabilities(model.head.logits(features))
-        return probabilities, model.judge.verdicts(probabilities, model.head.novelty(features))
+        return probabilities, model.judge.verdicts(probabilities, model.head.novelty(features), poor)
 
     return list(survey(list(photos.path), model.card.size, one, "Scoring"))
 

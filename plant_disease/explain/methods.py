@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plant_disease.diagnosis.diagnoser import Diagnoser, Look
+from plant_disease.diagnosis.diagnoser import Diagnoser
+from plant_disease.diagnosis.look import Look
 from plant_disease.diagnosis.runner import pooled
 from plant_disease.errors import UserError
 from plant_disease.explain import LIME_SAMPLES, TITLES
@@ -54,7 +55,8 @@ def explain(
     image = read(photo, name)
     pixels = squash(image, card.size)
     grids = model.runner.maps(pixels, alone=True)
-    diagnosis = model.conclude([Look.of(name or name_of(photo), pixels, pooled(grids))], crop, 3)
+    look = Look.of(name or name_of(photo), pixels, pooled(grids), image.size, card.iace)
+    diagnosis = model.conclude([look], crop, 3)
     index = card.classes.index(diagnosis.label) if chosen is None else chosen
     weights = model.head.kernel[:, index]
 

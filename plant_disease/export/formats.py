@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from plant_disease.diagnosis.card import Card
-from plant_disease.diagnosis.verdict import VERDICTS
+from plant_disease.diagnosis.verdict import REASONS, VERDICTS, Judge
 from plant_disease.diagnosis.wording import caveats_by_crop
 from plant_disease.export.convert import to_litert
 from plant_disease.export.graph import OUTPUTS, input_name
@@ -39,6 +39,8 @@ def metadata(card: Card, whole: bool) -> dict[str, Any]:
         "iace": "not used" if not card.iace else "inside the graph" if whole else IACE_NEEDED,
         "labels": card.classes,
         "verdicts": VERDICTS,
+        "reasons": REASONS,
+        "photo_limits": {flaw: round(float(limit), 4) for flaw, limit in Judge(card).limits.items()},
         "caveats": caveats_by_crop(card),
         "credits": card.training.get("credits", []),
     }
