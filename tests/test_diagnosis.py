@@ -107,8 +107,8 @@ def test_a_damaged_folder_is_refused(tiny, name, harm):
 
 
 def test_a_newer_format_is_refused(tiny):
-    (tiny / "model.json").write_text('{"format": 2}')
-    with pytest.raises(UserError, match=r"format 2.*upgrade"):
+    (tiny / "model.json").write_text('{"format": 3}')
+    with pytest.raises(UserError, match=r"format 3.*upgrade"):
         plant_disease.load(tiny)
 
 
