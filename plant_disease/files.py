@@ -75,8 +75,8 @@ class Replaceable:
     def __init__(self, path: Path, what: str, option: str, blank: bytes = b"") -> None:
         """A file that holds only `blank` has nothing to lose."""
         self.path, self.what, self.option, self.blank = path, what, option, blank
-        prove_writable(Path(os.path.realpath(path)).parent)
         self.check()
+        prove_writable(Path(os.path.realpath(path)).parent)
 
     def check(self) -> None:
         if self.path.exists() and not (self.path.is_file() and self.untouched()):

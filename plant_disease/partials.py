@@ -1,5 +1,6 @@
 """Hidden names for work in progress. Each has a lock, which the system frees however its run ends."""
 
+import errno
 import os
 import re
 import shutil
@@ -20,7 +21,12 @@ def partial_in(folder: Path, suffix: str = "") -> Iterator[Path]:
     sweep(folder)
     name = f".partial-{os.urandom(6).hex()}"
     with holding(folder / f"{name}-lock", partial := folder / f"{name}{suffix}"):
-        yield partial
+        try:
+            yield partial
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EFBIG):  # These come without a name.
+                error.filename = error.filename or os.fspath(folder)
+            raise
 
 
 @contextmanager

@@ -85,6 +85,8 @@ def test_crop_folders_keep_their_conditions_apart(tmp_path, caplog, strays):
         ),
         ("pea/train/rust/1.jpg fig/test/rust/1.jpg", "train/pea___rust test/fig___rust"),
         ("pea/Pea___rust/1.jpg fig/rot/1.jpg", "Pea___rust fig___rot"),
+        ("pea-disease/rust/1.jpg pea-disease/healthy/1.jpg ok/1.jpg", "pea-disease___rust pea-disease___healthy ok"),
+        ("train/Rice_Leaf_Disease/blast/1.jpg train/Rice_Leaf_Disease/smut/1.jpg", "train/blast train/smut"),
         ("rust/north/1.jpg healthy/south/1.jpg", "rust healthy"),
         ("train/rust/1.jpg train/ok/1.jpg test/rust/day1/1.jpg", "train/rust train/ok test/rust"),
         ("all/a.jpg all/b.jpg all/roya/1.jpg all/sano/1.jpg all/otro/1.jpg", "roya sano otro"),
@@ -99,6 +101,7 @@ def test_folder_layouts(tmp_path, names, classes):
     [
         "north/rust/1.jpg north/healthy/1.jpg north/stray.jpg south/1.jpg",
         "a/b/1.jpg a/c/1.jpg a/stray.jpg d/e/1.jpg",
+        "farm_disease/rust/1.jpg farm_disease/healthy/1.jpg rot/1.jpg",
         "apple/day1/1.jpg pear/day2/1.jpg",
         "rust/train/1.jpg rust/test/1.jpg healthy/train/1.jpg",
     ],
@@ -106,6 +109,11 @@ def test_folder_layouts(tmp_path, names, classes):
 def test_unclear_folders_are_refused_and_never_merged(tmp_path, names):
     with pytest.raises(UserError, match="classes are unclear"):
         classes_in(tmp_path, names)
+
+
+def test_a_class_named_for_a_crop_keeps_its_one_subfolder(tmp_path):
+    names = "orange/1.jpg orange/2.jpg orange/more/1.jpg orange/more/2.jpg orange/more/3.jpg green/1.jpg"
+    assert classes_in(tmp_path, names) == {"orange": 5, "green": 1}
 
 
 def test_the_commonest_spelling_names_a_class(tmp_path):

@@ -61,7 +61,7 @@ def toy(monkeypatch):
         bench: {"SMALL": 20, "LARGE": 4, "LARGE_SIZE": (640, 480), "REPEATS": 1, "WARM_MODELS": ["field"]},
         complexity: {"NETWORKS": {"HFA-Net": "hfanet"}},
         faithfulness: {"TITLES": ["gradcam"], "EXACT": ["gradcam"]},
-        scale: {"CLASSES": 2, "COUNTS": (20, 20), "REQUESTS": 5},
+        scale: {"CLASSES": 2, "COUNTS": (20, 22), "REQUESTS": 5},
         steps: {"NETWORKS": {"mobres-residual": (16, 2)}},
         withheld: {"FIXES": {"pasted": (True, True)}},
     }

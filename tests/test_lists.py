@@ -51,6 +51,9 @@ def test_lists_as_spreadsheets_save_them(tmp_path, text):
         "photo;sain;tavelé\na;;x\nb.1;TRUE;FALSE",
         "path,label\na.jpg,tavele\u0301\nb.1.jpg,sain",
         "a.jpg,tavelé\nb.1.jpg,sain",
+        "Photo,Class,survey 2026\npath,label\na.jpg,tavelé\nb.1.jpg,sain",
+        "path,label,set,dataset,verdict\na.jpg,tavelé,,test,confirmed\nb.1.jpg,sain,extra,farm,confirmed",
+        "path,label,group_id,leaf_id,confidence,advice\na.jpg,tavelé,1,1,high,spray\nb.1.jpg,sain,1,2,low,",
         'path,label,note\na.jpg,"tavelé" ,"wet, windy\nand cold, too"\nb.1.jpg,sain,5" wide',
         "```csv\npath,label\na.jpg,tavelé\n# second visit\npath,label\nb.1.jpg,sain\n```",
     ],
@@ -96,6 +99,17 @@ def test_a_lost_photo_is_not_replaced_by_its_namesake(tmp_path):
     assert listed(tmp_path, "path,label\na.jpg,tavelé\nb.1.jpg,sain") == CLEAN
 
 
+def test_a_class_column_may_be_called_disease(tmp_path):
+    found = listed(tmp_path, "image,healthy,rust,disease\na.jpg,1,0,0\nb.jpg,0,1,0\nc.jpg,0,0,1")
+    assert [label for _, label in found] == ["healthy", "rust", "disease"]
+    assert listed(tmp_path, "image,target,wet\na.jpg,1,1\nb.jpg,0,1") == [["a.jpg", "1"], ["b.jpg", "0"]]
+
+
+def test_another_encoding_is_not_guessed(tmp_path):
+    with pytest.raises(UserError, match="CSV UTF-8"):
+        listed(tmp_path, "path,label\na.jpg,さび病\nb.jpg,健康", encoding="shift_jis")
+
+
 def test_a_crop_column_keeps_crops_apart(tmp_path):
     found = listed(tmp_path, "file,crop,disease\na.jpg,Pea,healthy\nb.jpg,Fig,healthy")
     assert found == [["a.jpg", "Pea___healthy"], ["b.jpg", "Fig___healthy"]]
@@ -116,8 +130,9 @@ def test_a_crop_column_keeps_crops_apart(tmp_path):
         ("image,rust,scab\na.jpg,1,0\nb.jpg,0,1\nTotal,n/a,1", "line 4: the class column rust holds 'n/a'"),
         ("image,rust,scab\na.jpg,0.3,0.7", "no column named label"),
         ("image,label\ntwin,x", r"line 2: twin could be .*twin.jpg or .*twin.png"),
-        ("path,label,set\na.jpg,x,elsewhere", "must be train, val or test; found 'elsewhere'"),
+        ("path,label,split\na.jpg,x,elsewhere", "must be train, val or test; found 'elsewhere'"),
         (",".join(CSV_COLUMNS) + "\na.jpg,unsure,rust", "table of results.*For checked labels"),
+        ("path,label,confidence,reason,flaw\na.jpg,rust,0.3,low_confidence,", "table of results"),
         ("Path;Label;Confidence;Verdict\na.jpg;rust;0,9;diagnosed", "table of results"),
         ("path,verdict,label\na.jpg,unsure,rust\nb.jpg,error,", "table of results"),
     ],

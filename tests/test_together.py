@@ -59,7 +59,11 @@ def test_a_poor_photo_does_not_hold_up_a_disease_but_may_hide_one():
 
 def test_nobody_is_outvoted_where_healthy_has_another_name():
     card = replace(CARD, classes=["Bean___sain", *CLASSES[1:]])
-    assert answer([WELL] * 11 + [RUST], card=card)[0] == "photos_disagree"
+    assert (
+        answer([WELL] * 11 + [RUST], card=card)[0]
+        == answer([WELL, WELL, MAYBE_RUST], card=card)[0]
+        == "photos_disagree"
+    )
 
 
 @settings(max_examples=300)
@@ -84,7 +88,9 @@ def test_copies_count_once():
     assert found.top == model.diagnose(sick).top
     assert "copy of another photo: photo 2, photo 3, photo 4, photo 5, photo 6." in found.caveats[-1]
     assert model.diagnose_together([sick, *copies, other]).reason == "photos_disagree"
-    found = model.diagnose_together([*(texture(i, COLOURS["Bean___rust"]) for i in range(3, 9)), other])
+    six = [texture(i, COLOURS["Bean___rust"]) for i in range(3, 9)]
+    assert model.diagnose_together([*six, other]).reason == "photos_disagree"
+    found = model.diagnose_together([*six, texture(2, COLOURS["Bean___healthy"])])
     assert found.verdict == "diagnosed" and "look at it alone: photo 7." in found.caveats[-1]
 
 

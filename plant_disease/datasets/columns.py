@@ -1,7 +1,9 @@
 """What the columns of a list mean."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
+from plant_disease.diagnosis.verdict import VERDICTS
 from plant_disease.errors import UserError
 from plant_disease.labels.names import key
 
@@ -22,12 +24,13 @@ NAMES = {
         "target classid labelid",
     ),
     "split": ("split", "set subset partition datasplit"),
-    "group": ("group", "groupid leafid"),
+    "group": ("group", "groupid", "leafid"),
     "dataset": ("dataset",),
+    "setting": ("setting",),
     "crop": ("crop",),
 }
 CONDITION_ONLY = ("disease", "diseasename", "diagnosis", "condition")  # Beside `crop`, these are half of the label.
-RESULT_COLUMNS = {"verdict", "confidence", "top", "advice", "caveats"}
+RESULT_COLUMNS = {"confidence", "top", "advice", "caveats", "reason", "flaw"}
 
 
 def candidates(header: list[str], column: str) -> list[int]:
@@ -36,15 +39,21 @@ def candidates(header: list[str], column: str) -> list[int]:
     return next(filter(None, ranked), [])
 
 
-def find_columns(header: list[str], source: Path) -> dict[str, int]:
-    """Where each of NAMES that the list has lies."""
+def refuse_results(header: list[str], rows: Iterable[list[str]], source: Path) -> None:
+    """A table of results has our verdicts, or three more of our columns."""
     results = [name for name in header if key(name) in RESULT_COLUMNS]
-    if len(results) > 1 or "verdict" in map(key, results):
+    places = [i for i, name in enumerate(header) if key(name) == "verdict"]
+    verdicts = {key(row[i]) for row in rows for i in places}
+    if len(results) > 2 or verdicts & set(map(key, VERDICTS)):
         raise UserError(
             f"{source} is a table of results, so its labels are a model's guesses. For checked labels, look at each "
             "photo, correct its label, delete the rows that you did not check, and save only the columns path and "
-            f"label (not {', '.join(results)}); or sort the photos into one folder per class"
+            "label; or sort the photos into one folder per class"
         )
+
+
+def find_columns(header: list[str], source: Path) -> dict[str, int]:
+    """Where each of NAMES that the list has lies."""
     found = {column: places for column in NAMES if (places := candidates(header, column))}
     for column, places in found.items():
         if len(places) > 1:

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from plant_disease.datasets.columns import candidates, find_columns
+from plant_disease.datasets.columns import candidates, find_columns, refuse_results
 from plant_disease.datasets.locate import locate
 from plant_disease.datasets.sides import SPLITS, split_name
 from plant_disease.errors import UserError
 from plant_disease.imaging.find import EXTENSIONS
-from plant_disease.labels.names import fold, joined
+from plant_disease.labels.names import fold, joined, key
 from plant_disease.progress import log
 
 HEADER_WITHIN = 30  # Lines; a title or a "sep=" line may come first.
@@ -28,6 +28,8 @@ def read_lines(source: Path) -> list[str]:
     from bs4 import UnicodeDammit  # On first use: folders do not need it.
 
     text = UnicodeDammit(source.read_bytes(), user_encodings=["utf-8", "windows-1252"])
+    if not (text.original_encoding or "utf").startswith(("utf", "ascii", "windows-1252")):
+        raise UserError(f'{source} is not UTF-8, UTF-16 or Windows-1252 text; save it as "CSV UTF-8"')
     if text.original_encoding == "windows-1252":
         log.warning(f'Read {source} as Windows-1252. If its names come out garbled, save it as "CSV UTF-8".')
     return io.StringIO((text.unicode_markup or "").replace("\0", ""), newline=None).readlines()
@@ -47,7 +49,8 @@ def find_header(lines: list[str], source: Path) -> tuple[int, str, list[str]]:
     ]
     headers = [one for one in readings if candidates(one[2], "path") and not any(map(names_photo, one[2]))]
     labelled = [one for one in headers if candidates(one[2], "label")]
-    if found := labelled or [one for one in headers if sum(map(bool, one[2])) > 2]:
+    exact = [one for one in labelled if {"path", "label"} <= set(map(key, one[2]))]
+    if found := exact or labelled or [one for one in headers if sum(map(bool, one[2])) > 2]:
         return found[0]
     for number, delimiter, cells in readings:
         if number == 1 and sorted(map(names_photo, cells)) == [False, True]:
@@ -110,18 +113,38 @@ def marked_classes(source: Path, header: list[str], table: dict[int, list[str]],
     return labels
 
 
+def meant(columns: dict[str, int], header: list[str], rows: list[list[str]]) -> dict[str, int]:
+    """A column that is known by another name than ours must also hold what ours would."""
+    columns = dict(columns)
+
+    def sides(column: str) -> set[str]:
+        return set(SPLITS) & set(map(split_name, {cells[columns[column]] for cells in rows}))
+
+    if "split" in columns and key(header[columns["split"]]) != "split" and not sides("split"):
+        del columns["split"]
+    if "split" not in columns and "dataset" in columns and len(sides("dataset")) > 1:
+        columns["split"] = columns.pop("dataset")
+    if "label" in columns and key(header[columns["label"]]) != "label":  # It may be one class among several.
+        free = (i for i in range(len(header)) if i == columns["label"] or i not in columns.values())
+        marked = [i for i in free if all(mark(cells[i]) is not None for cells in rows)]
+        alone = (sum(mark(cells[i]) or 0 for i in marked) == 1 for cells in rows)
+        if columns["label"] in marked and len(marked) > 1 and all(alone):
+            del columns["label"]
+    return columns
+
+
 def read_list(source: Path) -> list[dict[str, str]]:
     """Each row's path (from the list's own folder) and label, and its split, group and dataset if it has them."""
     lines = read_lines(source)
     start, delimiter, header = find_header(lines, source)
     columns = find_columns(header, source)
     table = dict(records(source, lines, start, delimiter, header, columns))
+    refuse_results(header, table.values(), source)
+    columns = meant(columns, header, list(table.values()))
     rows = [{column: cells[i] for column, i in columns.items()} for cells in table.values()]
     if "label" not in columns:
         labels = marked_classes(source, header, table, set(columns.values()))
         rows = [row | {"label": label} for row, label in zip(rows, labels, strict=True)]
-    if "split" not in columns and any(split_name(name) in SPLITS for name in {row.get("dataset", "") for row in rows}):
-        rows = [row | {"split": row["dataset"], "dataset": ""} for row in rows]
     for number, row, paths in zip(table, rows, locate(source, rows), strict=True):
         if missing := [name for name in ("path", "label") if not row[name]]:
             raise refusal(source, number, f"the {missing[0]} is empty")

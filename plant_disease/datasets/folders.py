@@ -23,18 +23,44 @@ def loose_photos(folder: Path) -> list[str]:
     return [entry.name for entry in entries(folder) if is_photo(entry)]
 
 
+def has_conditions(folder: Path) -> bool:
+    """Whether it is named for a crop, and a subfolder for a condition."""
+    return is_crop(folder.name) and any(is_condition(path.name) for path in subfolders(folder))
+
+
+def is_class(folder: Path) -> bool:
+    """Whether it is named for a condition. `Rice Disease/blast` is not."""
+    return is_condition(folder.name) and not has_conditions(folder)
+
+
 def is_deep(folder: Path) -> bool:
-    """Whether a folder's photos lie in its subfolders: most of them, or any in one named like a condition."""
+    """Whether a folder's photos lie in its subfolders: most of them, or any in a crop's condition folders."""
     if not (inside := subfolders(folder)):
         return False
-    loose = 0 if any(is_condition(path.name) for path in inside) and is_crop(folder.name) else len(loose_photos(folder))
+    loose = 0 if has_conditions(folder) else len(loose_photos(folder))
+    if len(inside) == 1 and loose > 1:  # A class, and more of it.
+        return False
     below = (photo for path in inside for photo in photos_under(path, above=[str(folder)]))
     return any(islice(below, loose, None))
 
 
 def is_wrapper(folder: Path, split: str) -> bool:
     """Whether a lone folder is one that an archive left, not the only class of a split or of the non-leaves."""
-    return is_leaf(folder.name) and not (split and is_condition(folder.name)) and is_deep(folder)
+    return is_leaf(folder.name) and not (split and is_class(folder)) and is_deep(folder)
+
+
+def mixes_health(folder: Path) -> bool:
+    """Whether its subfolders are named for both healthy and sick leaves, so that it cannot be one class."""
+    return (
+        len(
+            {
+                "healthy" in re.split(r"[\W_]+", path.name.lower())
+                for path in subfolders(folder)
+                if is_condition(path.name)
+            }
+        )
+        > 1
+    )
 
 
 def holds_conditions(folder: Path) -> bool:
@@ -50,7 +76,7 @@ def some(names: list[str]) -> str:
 def crop_folders(folder: Path, inside: list[Path], has_crops: bool) -> list[Path]:
     """Those of `inside` that hold class folders. The others are classes, with whatever subfolders they have."""
     deep = [path for path in inside if is_deep(path)]
-    unnamed = [path for path in deep if not is_condition(path.name)]
+    unnamed = [path for path in deep if not is_class(path) or mixes_health(path)]
     if has_crops or any(map(holds_conditions, deep)):
         return unnamed
     mixed = [path for path in unnamed if any(is_condition(below.name) for below in subfolders(path))]

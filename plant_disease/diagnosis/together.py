@@ -54,9 +54,11 @@ def join(
     agreeing = counted & (own == best)
     against = diagnosed & ~agreeing & (each[:, best] < OTHER_ANSWER)
     against |= counted & ~agreeing & (each[:, judge.crops == judge.crops[best]].sum(1) < OTHER_CROP)
-    allowed = DISSENT * count if judge.healthy.any() else 0  # Any class of such a model may mean "healthy".
+    other_crop = diagnosed & (judge.crops[own] != judge.crops[best])
+    # Where no class is known to mean "healthy", any may, so every photo must agree.
+    barred = other_crop if judge.healthy.any() else counted & ~agreeing
     split = agreeing.sum() <= MAJORITY * (count + strange.sum())
-    disagree = against.sum() > allowed or (split and diagnosed.any())
+    disagree = barred.any() or against.sum() > DISSENT * count or (split and diagnosed.any())
     shown = each[counted].mean(0) if disagree else pooled[0]
     if judge.healthy[shown.argmax()]:  # It must hold for every leaf, and is not even offered against a sick one.
         if (looks_sick := counted & judge.sick[own]).any():

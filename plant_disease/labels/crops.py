@@ -1,5 +1,7 @@
 """Crops by the names that growers use."""
 
+import re
+
 from plant_disease.errors import UserError
 from plant_disease.labels.names import crop_and_condition, key
 
@@ -30,9 +32,9 @@ def forms_of(name: str) -> set[str]:
 
 
 def is_crop(name: str) -> bool:
-    """Whether a name is a common crop's, in English, perhaps followed by "leaf" or "leaves"."""
+    """Whether a name is a common crop's, in English, perhaps followed by such words as "leaf disease"."""
     known = {*OTHER_CROPS.split(), *(key(word) for words in SYNONYMS for word in words)}
-    return bool(forms_of(key(name).removesuffix("leaf").removesuffix("leaves")) & known)
+    return bool(forms_of(re.sub("(leaf|leaves|plants?|diseases?|dataset)+$", "", key(name))) & known)
 
 
 def crops_of(classes: list[str]) -> list[str]:

@@ -179,7 +179,7 @@ HFANET_CPU = hfanet_at(
     256,
     2,
     4e-4,
-    epoch_photos=2400,
+    epoch_photos=1600,
     batch=16,
     final_rate=0.0,
     augment=0.3,
@@ -187,9 +187,8 @@ HFANET_CPU = hfanet_at(
     stages=(
         Stage("teacher", HFANET_TEACHER, "mobres-mobilenet", teaches=True),
         Stage("64px", hfanet_at(64, 14, 5e-3)),
-        Stage("96px", hfanet_at(96, 8, 3e-3)),
-        Stage("128px", hfanet_at(128, 4, 1.8e-3)),
-        Stage("192px", hfanet_at(192, 1, 9e-4, batch=16, augment=0.5)),
+        Stage("128px", hfanet_at(128, 2, 1.8e-3, epoch_photos=4800, batch=16)),
+        Stage("192px", hfanet_at(192, 1, 8e-4, epoch_photos=2400, batch=16)),
     ),
 )
 RECIPES = {
