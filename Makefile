@@ -57,7 +57,7 @@ explain: $(VENV)/light $(if $(value IMAGE),,data/drawn-leaf.png)
 	@$(RUN) plant_disease.explain $(call option,--model,MODEL) $(call option,--out,OUT) -- $(if $(value IMAGE),$(call word_of,IMAGE),data/drawn-leaf.png)
 
 test: $(VENV)/all
-	$(RUN) pytest
+	$(RUN) pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(VENV)/all
 	$(RUN) ruff check .

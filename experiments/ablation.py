@@ -8,12 +8,10 @@ Cost of a seed on two cores: about 12 minutes (quick), 80 (long); most of a day 
 from collections.abc import Iterator
 from typing import Any
 
-import pandas as pd
-
 from experiments.common import budgets
-from experiments.common.learn import side
 from experiments.common.results import Row, classification, gain, method, share
 from experiments.common.setting import Setting, run
+from plant_disease.datasets.photos import Photos
 
 HFA, MOBRES = "HFA-Net Table 2", "Mob-Res Table 2"
 STEPS: dict[str, dict[str, Any]] = {  # Each row changes the one before.
@@ -32,14 +30,14 @@ STEPS: dict[str, dict[str, Any]] = {  # Each row changes the one before.
 PATHS = {"residual path": ["residual"], "MobileNetV2 path": ["mobilenet"], "both paths": ["residual", "mobilenet"]}
 
 
-def ablation(setting: Setting, mixed: pd.DataFrame, lab: pd.DataFrame) -> Iterator[Row]:
+def ablation(setting: Setting, mixed: Photos, lab: Photos) -> Iterator[Row]:
     photos = budgets.hfa_photos(setting, mixed)
     switches: dict[str, Any] = {}
     hits = []
     for name, change in STEPS.items():
         switches |= change
         model = budgets.hfa_run(setting, photos, **switches)
-        hits.append(model.right(side(photos, "test")))
+        hits.append(model.right(photos.side("test")))
         yield share(HFA, name, "accuracy", hits[-1])
         if len(hits) > 1:
             yield gain(HFA, name, "over the row above", hits[-1], hits[-2])
@@ -50,7 +48,7 @@ def ablation(setting: Setting, mixed: pd.DataFrame, lab: pd.DataFrame) -> Iterat
         name: budgets.mobres_run(setting, photos, None, options=options | {"paths": paths}, **alike)
         for name, paths in PATHS.items()
     }
-    test, both = side(photos, "test"), models["both paths"]
+    test, both = photos.side("test"), models["both paths"]
     for name, model in models.items():
         yield from classification(MOBRES, name, *model.answers(test))
         if model is not both:

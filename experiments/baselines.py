@@ -8,37 +8,37 @@ Cost on two cores: about 5 minutes (quick), 25 (long), with a last layer on froz
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from experiments.common import budgets
 from experiments.common.domains import domains, shared_test, two_sets
-from experiments.common.learn import Learned, fewer, last_layer, learn, side
+from experiments.common.learn import Learned, last_layer, learn
 from experiments.common.results import Row, gain, method, not_run, share
 from experiments.common.setting import Setting, run
 from plant_disease.datasets.cache import cached
+from plant_disease.datasets.photos import Photos
 from plant_disease.errors import WeightsError
 from plant_disease.training.recipes import RECIPES
 
 TABLE = "Mob-Res Table 1, comparison networks"
 
 
-def hits(on_a: Learned, on_b: Learned, a: pd.DataFrame, b: pd.DataFrame) -> dict[str, np.ndarray]:
+def hits(on_a: Learned, on_b: Learned, a: Photos, b: Photos) -> dict[str, np.ndarray]:
     return {
-        "A": on_a.right(side(a, "test")),
+        "A": on_a.right(a.side("test")),
         "AB": on_a.right(shared_test(b, a)),
-        "B": on_b.right(side(b, "test")),
+        "B": on_b.right(b.side("test")),
         "BA": on_b.right(shared_test(a, b)),
     }
 
 
-def rival(setting: Setting, preset: str, photos: pd.DataFrame) -> Learned:
+def rival(setting: Setting, preset: str, photos: Photos) -> Learned:
     budget = budgets.of(setting)
     if setting.small:
-        return last_layer(setting, fewer(photos, setting.seed, train=budget.rival_photos), preset, budget.rival_size)
+        return last_layer(setting, photos.at_most(setting.seed, train=budget.rival_photos), preset, budget.rival_size)
     return learn(setting, photos, preset, RECIPES["mobres-paper"])
 
 
-def baselines(setting: Setting, first: pd.DataFrame, second: pd.DataFrame) -> Iterator[Row]:
+def baselines(setting: Setting, first: Photos, second: Photos) -> Iterator[Row]:
     a, b = domains(setting, first, second, budgets.of(setting).mobres_size)
     on_a, on_b = (budgets.mobres_run(setting, part) for part in (a, b))
     own = hits(on_a, on_b, a, b)

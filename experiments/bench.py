@@ -25,13 +25,15 @@ from plant_disease import load
 from plant_disease.datasets.audit import audit
 from plant_disease.datasets.augment import random_view
 from plant_disease.datasets.cache import cached
+from plant_disease.datasets.photos import FIELD, LAB
+from plant_disease.datasets.public import holds_downloads
 from plant_disease.datasets.scan import scan
 from plant_disease.diagnosis.runner import WIDE
 from plant_disease.errors import UserError
 from plant_disease.imaging.decode import read, squash
 from plant_disease.imaging.lighting import noisy
 from plant_disease.imaging.sample import sample_leaf
-from plant_disease.models.presets import preset_card
+from plant_disease.models.networks import preset_card
 from plant_disease.models.store import restore
 from plant_disease.parallel import ordered_map
 from plant_disease.training.batches import TrainingBatches
@@ -44,8 +46,8 @@ WARM_MODELS = ("field", "hfanet")
 
 def write_inputs(setting: Setting, folder: Path) -> str:
     """JPEGs of 256 px in two class folders, and large ones with a sensor's grain. Returns their source."""
-    real, leaf, rng = setting.holds_public_sets(), squash(sample_leaf(), 256), np.random.default_rng(setting.seed)
-    paths = list(setting.photos("all").path.sample(SMALL, random_state=setting.seed)) if real else []
+    real, leaf, rng = holds_downloads(setting.data), squash(sample_leaf(), 256), np.random.default_rng(setting.seed)
+    paths = list(setting.photos("all").shuffled(setting.seed).path[:SMALL]) if real else []
     for i in range(SMALL):
         photo = Image.fromarray(squash(read(paths[i]), 256) if real else random_view(leaf, 1, rng))
         (small := folder / "small" / ("Tomato___healthy", "Apple___healthy")[i % 2]).mkdir(parents=True, exist_ok=True)
@@ -140,9 +142,9 @@ def data_paths(folder: Path) -> Iterator[Row]:
         )
         yield from beside(f"cache {title} photos (the same reference)", ms(partial(cached, photos, 224), 1), decoding)
     photos = cached(scan([folder / "small"]), 224)
-    photos["dataset"] = np.resize(["plantvillage", "own"], len(photos))
+    photos = photos.changed(setting=np.resize([LAB, FIELD], len(photos)))
     for recipe in ("tuned", "field"):
-        batches = TrainingBatches(photos, preset_card("mobres-field", sorted(set(photos.label))), RECIPES[recipe], 0)
+        batches = TrainingBatches(photos, preset_card("mobres-field", photos.classes), RECIPES[recipe], 0)
         yield from beside(
             f"input pipeline, recipe {recipe}: one photo on one core", ms(partial(batches.get, 0), 3) / batches.batch
         )

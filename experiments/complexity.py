@@ -17,9 +17,9 @@ from experiments.common.results import Row, hardware, mean, method
 from experiments.common.setting import Setting, run
 from plant_disease.evaluation.complexity import gflops
 from plant_disease.labels.names import plantvillagedoc
-from plant_disease.models.presets import preset_card
+from plant_disease.models.networks import preset_card
 from plant_disease.models.store import build
-from plant_disease.training.job import has_gpu
+from plant_disease.training.plan import has_gpu
 
 TABLE = "HFA-Net Table 10"
 NETWORKS = {

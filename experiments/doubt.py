@@ -10,18 +10,18 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from PIL import Image, ImageEnhance, ImageFilter
 
 from experiments.common.results import Row, method, share
 from experiments.common.setting import Setting, run
 from plant_disease import load
+from plant_disease.datasets.photos import Photos
 from plant_disease.diagnosis.diagnoser import Diagnoser
-from plant_disease.diagnosis.look import Look
+from plant_disease.diagnosis.observation import Observation
 from plant_disease.diagnosis.verdict import DIAGNOSED, VERDICTS
 from plant_disease.evaluation.metrics import calibration_error
 from plant_disease.imaging.decode import read
-from plant_disease.labels.names import crop_and_condition
+from plant_disease.labels.label import Label
 
 TABLE = "Verdicts of field on test photos"
 SPOILED_TABLE = "Spoiled PlantDoc test photos"
@@ -46,12 +46,12 @@ SPOILS: dict[str, Callable[[Image.Image], Image.Image]] = {
 }
 
 
-def spoiled(model: Diagnoser, photos: pd.DataFrame) -> Iterator[Row]:
+def spoiled(model: Diagnoser, photos: Photos) -> Iterator[Row]:
     images = [read(path).resize((224, 224)) for path in photos.path]
     for name, spoil in SPOILS.items():
-        looks = [look for look in model.looks(map(spoil, images)) if isinstance(look, Look)]
-        found = [model.conclude([look], None, 1) for look in looks]
-        right = photos.label.to_numpy() == [one.label for one in found]
+        looks = [look for look in model.observe_many(map(spoil, images)) if isinstance(look, Observation)]
+        found = [model.diagnosis_of([look], None, 1) for look in looks]
+        right = photos.label == [one.label for one in found]
         features = np.array([look.features for look in looks])
         unchecked = model.judge.verdicts(
             model.head.probabilities(model.head.logits(features)), model.head.novelty(features)
@@ -67,24 +67,25 @@ def spoiled(model: Diagnoser, photos: pd.DataFrame) -> Iterator[Row]:
     yield method(SPOILED_TABLE, "Spoiled at 224 px; a long photo is one repeated. The limits were set on validation.")
 
 
-def doubt(setting: Setting, photos: pd.DataFrame, sugarcane: pd.DataFrame) -> Iterator[Row]:
+def doubt(setting: Setting, photos: Photos, sugarcane: Photos) -> Iterator[Row]:
     model = load()
-    parts = dict(list(photos[photos.split == "test"].groupby("dataset", sort=False))) | {
+    test = photos.side("test")
+    parts = {name: test[test.dataset == name] for name in test.datasets} | {
         "sugarcane (all; an unknown crop)": sugarcane
     }
     for name, part in parts.items():
         seen = [
             (look, label)
-            for look, label in zip(model.looks(part.path), part.label, strict=True)
-            if isinstance(look, Look)
+            for look, label in zip(model.observe_many(part.path), part.label, strict=True)
+            if isinstance(look, Observation)
         ]
         namings: dict[str, list[str | None]] = {name: [None] * len(seen)}
         if name == "plantdoc":
-            namings["plantdoc, crop named"] = [crop_and_condition(label)[0] for _, label in seen]
+            namings["plantdoc, crop named"] = [Label.of(label).crop for _, label in seen]
         if name == "nonleaf":
             namings["nonleaf, tomato named"] = ["Tomato"] * len(seen)
         for row, crops in namings.items():
-            found = [model.conclude([look], crop, 1) for (look, _), crop in zip(seen, crops, strict=True)]
+            found = [model.diagnosis_of([look], crop, 1) for (look, _), crop in zip(seen, crops, strict=True)]
             verdicts = np.array([one.verdict for one in found])
             right = np.array([one.label == label for one, (_, label) in zip(found, seen, strict=True)])
             yield from (share(TABLE, row, verdict.replace("_", " "), verdicts == verdict) for verdict in VERDICTS)

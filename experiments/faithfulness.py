@@ -9,29 +9,28 @@ Expect every method to beat the random map. The default picture is chosen on the
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 
 import keras
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 from scipy.stats import spearmanr
 
 from experiments.common import budgets
-from experiments.common.learn import at_size, side
+from experiments.common.learn import at_size
 from experiments.common.results import Row, mean, method, not_run, save_figure, share
 from experiments.common.setting import Setting, run
 from plant_disease import load
+from plant_disease.datasets.photos import Photos
 from plant_disease.diagnosis.runner import prepare
 from plant_disease.evaluation.faithfulness import areas, map_curves, points_at, random_map
-from plant_disease.explain import TITLES
-from plant_disease.explain.cams import WEIGHTS, cams
+from plant_disease.explain import METHODS, ONE_PASS, QUICK
 from plant_disease.imaging.decode import read
 from plant_disease.imaging.find import find_photos
 from plant_disease.models.blocks import body_of
 from plant_disease.models.store import build
 from plant_disease.progress import track
 
-EXACT = [*WEIGHTS, "gradcam-turned"]
 PAIRED_PHOTOS = 200
 COLUMNS = ("deletion AUC", "insertion AUC", "mean deletion confidence", "mean insertion confidence")
 
@@ -54,7 +53,7 @@ def pointing(setting: Setting, folder: Path) -> Iterator[Row]:
         mask, size = np.asarray(read(Path(path).with_suffix(".mask.png"))).max(2), model.card.size
         centre = -np.hypot(*(np.indices((size, size)) - size // 2))
         for name, values in (
-            model.explain(path, EXACT).maps | {"centre guess": centre, "random": random_map(size, setting.seed + i)}
+            model.explain(path, QUICK).maps | {"centre guess": centre, "random": random_map(size, setting.seed + i)}
         ).items():
             hits.setdefault(name, []).append(points_at(values, mask))
     yield from (share(table, name, "peak on a lesion", right) for name, right in hits.items())
@@ -66,23 +65,23 @@ def randomised(setting: Setting, paths: list[str]) -> Iterator[Row]:
     keras.utils.set_random_seed(setting.seed)
     untrained, rng = body_of(build(model.card)), np.random.default_rng(setting.seed)
     found: dict[tuple[str, str], list[float]] = {}
-    for explained in (model.explain(path, list(WEIGHTS)) for path in paths):
+    for explained in (model.explain(path, ONE_PASS) for path in paths):
         grids = {
             "head": model.runner.maps(explained.pixels),
             "all layers": [grid[0] for grid in untrained.predict_on_batch(prepare(explained.pixels, model.card)[None])],
         }
         weights = rng.normal(0, model.head.kernel.std(), len(model.head.kernel)).astype(np.float32)
-        for name, part in ((name, part) for name in WEIGHTS for part in grids):
-            other = cams(name, grids[part], weights, model.card.size)[0]
+        for name, part in ((name, part) for name in ONE_PASS for part in grids):
+            other = resolve_name(METHODS[name].code).maps(grids[part], weights, model.card.size)[0]
             found.setdefault((name, part), []).append(
                 spearmanr(explained.maps[name][::4, ::4].ravel(), other[::4, ::4].ravel())[0]
             )
     yield from (mean(table, name, f"rank correlation, {part} random", values) for (name, part), values in found.items())
 
 
-def with_and_without_iace(setting: Setting, photos: pd.DataFrame, steps: int) -> Iterator[Row]:
+def with_and_without_iace(setting: Setting, photos: Photos, steps: int) -> Iterator[Row]:
     table, photos = "HFA-Net Table 7", budgets.hfa_photos(setting, photos)
-    paths = list(side(photos, "test").sample(frac=1, random_state=setting.seed).path[:PAIRED_PHOTOS])
+    paths = list(photos.side("test").shuffled(setting.seed).path[:PAIRED_PHOTOS])
     for name, iace in {"without IACE": False, "with IACE": True}.items():
         model = budgets.hfa_run(setting, photos, **budgets.hfa_switches(iace=iace))
         curves = all_curves(model.folder(photos), paths, ["gradcam"], setting.seed, steps)["gradcam"]
@@ -91,17 +90,17 @@ def with_and_without_iace(setting: Setting, photos: pd.DataFrame, steps: int) ->
     yield method(table, f"Grad-CAM of two networks, each trained from scratch as the second is: {model.about}.")
 
 
-def faithfulness(setting: Setting, given: pd.DataFrame) -> Iterator[Row]:
-    photos = at_size(given, 128, setting.seed).sample(frac=1, random_state=setting.seed)
+def faithfulness(setting: Setting, given: Photos) -> Iterator[Row]:
+    photos = at_size(given, 128, setting.seed).shuffled(setting.seed)
     field = photos[photos.dataset == "plantdoc"] if (photos.dataset == "plantdoc").any() else photos
     jobs = {  # The model, its photos, the methods, and how many photos the quick budget takes.
-        "Choosing the default picture, field on validation photos": ("field", side(field, "val"), EXACT, 100),
-        "HFA-Net Table 7, field": ("field", side(field, "test"), list(TITLES), 16),
-        "HFA-Net Table 7, hfanet": ("hfanet", side(photos, "test"), EXACT, 16),
+        "Choosing the default picture, field on validation photos": ("field", field.side("val"), QUICK, 100),
+        "HFA-Net Table 7, field": ("field", field.side("test"), list(METHODS), 16),
+        "HFA-Net Table 7, hfanet": ("hfanet", photos.side("test"), QUICK, 16),
     }
     figure, steps = Figure((10, 10), layout="constrained"), 10 if setting.small else 20
     for (table, (name, part, methods, few)), pair in zip(jobs.items(), figure.subplots(3, 2), strict=True):
-        paths, methods = list(part.path[: few if setting.small else 200]), methods if setting.small else list(TITLES)
+        paths, methods = list(part.path[: few if setting.small else 200]), methods if setting.small else list(METHODS)
         found = setting.once(
             partial(all_curves, name, paths, methods, setting.seed, steps), table, methods, load(name).card.checksums
         )
@@ -122,7 +121,7 @@ def faithfulness(setting: Setting, given: pd.DataFrame) -> Iterator[Row]:
                 axes.set(xlabel=f"share of pixels {kind}", ylabel="probability")
         pair[0].set_title(table, loc="left", size=10)
         pair[0].legend(fontsize=8)
-        yield from (not_run(table, one, "too many passes for this budget") for one in TITLES if one not in methods)
+        yield from (not_run(table, one, "too many passes for this budget") for one in METHODS if one not in methods)
         yield method(
             table,
             f"The predicted class's probability in {steps} steps, against a blurred copy. "
@@ -136,7 +135,7 @@ def faithfulness(setting: Setting, given: pd.DataFrame) -> Iterator[Row]:
         if lesions.is_dir()
         else [not_run("Pointing game, field", "all", "DATA has no lesions folder")]
     )
-    yield from randomised(setting, list(side(field, "val").path[:40]))
+    yield from randomised(setting, list(field.side("val").path[:40]))
 
 
 def main() -> None:

@@ -7,8 +7,6 @@ import shutil
 import sys
 from pathlib import Path
 
-import pandas as pd
-
 from plant_disease.datasets.record import compact_record
 from plant_disease.diagnosis.folder import CARD, SHIPPED, SPLITS, ModelFolder
 from plant_disease.files import write_text
@@ -19,7 +17,7 @@ def ship(model: Path, target: Path) -> None:
     target.mkdir(exist_ok=True)
     for name in (*ModelFolder(model).card.checksums, CARD):
         shutil.copyfile(model / name, target / name)
-    write_text(target / SPLITS, compact_record(pd.read_csv(model / SPLITS, dtype=str, keep_default_na=False)))
+    write_text(target / SPLITS, compact_record(model / SPLITS))
 
 
 if __name__ == "__main__":

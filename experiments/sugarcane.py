@@ -7,20 +7,19 @@ Cost: about 4 minutes on two cores (quick); an hour on a GPU (paper). Expect abo
 
 from collections.abc import Iterator
 
-import pandas as pd
-
 from experiments.common import budgets
 from experiments.common.domains import domains, joined, two_sets
-from experiments.common.learn import at_size, last_layer, side
+from experiments.common.learn import at_size, last_layer
 from experiments.common.results import Row, classification, method, not_run
 from experiments.common.setting import Setting, run
+from plant_disease.datasets.photos import Photos
 from plant_disease.errors import WeightsError
 
 TABLE = "Mob-Res Table 3"
 SHARES = (0.8, 0.1, 0.1)  # The paper's 90/10, with validation photos taken from the 90.
 
 
-def sugarcane(setting: Setting, photos: pd.DataFrame, first: pd.DataFrame, second: pd.DataFrame) -> Iterator[Row]:
+def sugarcane(setting: Setting, photos: Photos, first: Photos, second: Photos) -> Iterator[Row]:
     own_size, rival_size = budgets.of(setting).mobres_size, budgets.of(setting).rival_size
     cane = at_size(photos, own_size, setting.seed, SHARES)
     a, b = domains(setting, first, second, own_size)
@@ -29,13 +28,13 @@ def sugarcane(setting: Setting, photos: pd.DataFrame, first: pd.DataFrame, secon
         "Mob-Res (A+B), last layer": last_layer(setting, cane, budgets.mobres_run(setting, joined(a, b)), own_size),
     }
     for name, model in models.items():
-        yield from classification(TABLE, name, *model.answers(side(cane, "test")))
+        yield from classification(TABLE, name, *model.answers(cane.side("test")))
         yield method(TABLE, f"{name}: {model.about}.")
     cane = at_size(cane, rival_size, setting.seed)  # The same split.
     for name, preset in budgets.MOBRES_RIVALS.items():
         try:
             yield from classification(
-                TABLE, name, *last_layer(setting, cane, preset, rival_size).answers(side(cane, "test"))
+                TABLE, name, *last_layer(setting, cane, preset, rival_size).answers(cane.side("test"))
             )
         except WeightsError as error:
             yield not_run(TABLE, name, str(error))

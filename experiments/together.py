@@ -14,11 +14,11 @@ import pandas as pd
 from experiments.common.results import Row, method
 from experiments.common.setting import Setting, run
 from plant_disease import load
-from plant_disease.datasets.public import kinds
+from plant_disease.datasets.photos import FIELD, LAB, Photos, among
 from plant_disease.diagnosis.diagnoser import Diagnoser
-from plant_disease.diagnosis.look import Look
+from plant_disease.diagnosis.observation import Observation
 from plant_disease.diagnosis.verdict import DIAGNOSED
-from plant_disease.labels.names import crop_and_condition
+from plant_disease.labels.label import Label
 
 SIDES = {"val": "Together, on validation photos", "test": "Together, on test photos"}
 SIZES = (1, 3, 6, 12)
@@ -29,7 +29,7 @@ UNKNOWN_CLASSES = 12
 Draw = dict[str, int]  # How many photos of each class; the first class is the right answer.
 
 
-def averaged(model: Diagnoser, looks: Sequence[Look]) -> str | None:
+def averaged(model: Diagnoser, looks: Sequence[Observation]) -> str | None:
     """The control: the mean logits of the familiar leaves, less the healthy ones once another is diagnosed sick."""
     judge, head, features = model.judge, model.head, np.array([look.features for look in looks])
     logits, novelty = head.logits(features), head.novelty(features)
@@ -41,15 +41,15 @@ def averaged(model: Diagnoser, looks: Sequence[Look]) -> str | None:
     return model.classes[mean.argmax()] if judge.verdicts(mean, novelty[used].min())[0] == DIAGNOSED else None
 
 
-def joined(model: Diagnoser, looks: Sequence[Look]) -> str | None:
-    found = model.conclude(looks, None, 1)
+def joined(model: Diagnoser, looks: Sequence[Observation]) -> str | None:
+    found = model.diagnosis_of(looks, None, 1)
     return found.label if found.verdict == "diagnosed" else None
 
 
 def cases(counts: dict[str, int], known: bool) -> Iterator[tuple[str, list[Draw]]]:
     """Each kind of set, with the classes that can fill it. Sets of one class use the same classes at every size."""
-    crop = {label: crop_and_condition(label)[0] for label in counts}
-    healthy = [label for label in counts if label.endswith("healthy")]
+    crop = {label: Label.of(label).crop for label in counts}
+    healthy = [label for label in counts if Label.of(label).healthy]
     most = max((size for size in SIZES if sum(count >= size for count in counts.values()) >= 4), default=0)
     for name, labels in {"one disease": sorted(set(counts) - set(healthy)), "healthy": healthy}.items():
         for size in (size for size in SIZES if size <= most):
@@ -62,13 +62,13 @@ def cases(counts: dict[str, int], known: bool) -> Iterator[tuple[str, list[Draw]
         yield f"two crops, {size}", [{a: size // 2, b: size - size // 2} for a, b in pairs if crop[a] != crop[b]]
 
 
-def rows(table: str, source: str, model: Diagnoser, photos: pd.DataFrame, seed: int) -> Iterator[Row]:
-    looks: dict[str, list[Look]] = {}
-    for label, look in zip(photos.label, model.looks(photos.path), strict=True):
-        if isinstance(look, Look):
+def rows(table: str, source: str, model: Diagnoser, photos: Photos, seed: int) -> Iterator[Row]:
+    looks: dict[str, list[Observation]] = {}
+    for label, look in zip(photos.label, model.observe_many(photos.path), strict=True):
+        if isinstance(look, Observation):
             looks.setdefault(label, []).append(look)
     counts, rng = {label: len(own) for label, own in looks.items()}, np.random.default_rng(seed)
-    for name, draws in cases(counts, photos.label.iloc[0] in model.classes):
+    for name, draws in cases(counts, photos.label[0] in model.classes):
         draws = [draw for draw in draws if all(counts[label] >= size for label, size in draw.items())]
         if not draws:
             continue
@@ -84,22 +84,22 @@ def rows(table: str, source: str, model: Diagnoser, photos: pd.DataFrame, seed: 
                 yield Row(table, f"{source}: {name}", column + ending, 100 * hits.mean())
 
 
-def together(setting: Setting, *tables: pd.DataFrame) -> Iterator[Row]:
+def together(setting: Setting, *tables: Photos) -> Iterator[Row]:
     model = load()
-    photos = pd.concat(tables, ignore_index=True).sample(frac=1, random_state=setting.seed)
-    crops, kind = photos.label.map(lambda label: crop_and_condition(label)[0]), kinds(photos)
-    known = photos.label.isin(model.classes) & crops.notna()
-    unknown = sorted(set(photos.label[crops.notna() & ~crops.isin(model.crops)]))
+    photos = Photos.join(tables).shuffled(setting.seed)
+    crops = {label: crop for label in photos.classes if (crop := Label.of(label).crop)}
+    known = among(photos.label, set(model.classes) & set(crops))
+    unknown = [label for label, crop in crops.items() if crop not in model.crops]
     unknown = unknown[:: -(-len(unknown) // UNKNOWN_CLASSES) or 1]
     sources = {
         "PlantDoc": (known & (photos.dataset == "plantdoc"), "field"),
-        "other field": (known & (kind == "field") & (photos.dataset != "plantdoc"), "field"),
-        "lab": (known & (kind == "lab"), "lab"),
-        "unknown crop": (photos.label.isin(unknown), "unknown"),
+        "other field": (known & (photos.setting == FIELD) & (photos.dataset != "plantdoc"), "field"),
+        "lab": (known & (photos.setting == LAB), "lab"),
+        "unknown crop": (among(photos.label, unknown), "unknown"),
     }
     for side, table in SIDES.items():
         for source, (own, sort) in sources.items():
-            if len(part := photos[own & (photos.split == side)].groupby("label").head(MOST[sort])):
+            if part := photos[own].side(side).changed(dataset=source).at_most(setting.seed, **{side: MOST[sort]}):
                 yield from rows(table, source, model, part, setting.seed)
         yield method(
             table,

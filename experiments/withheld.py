@@ -6,15 +6,14 @@ Cost: about 7 minutes on two cores (quick); hours on a GPU (paper: the `field` r
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from experiments.common import budgets
-from experiments.common.learn import at_size, fewer, learn
+from experiments.common.learn import at_size, learn
 from experiments.common.results import Row, method, share
 from experiments.common.setting import Setting, run
+from plant_disease.datasets.photos import Photos, among
 from plant_disease.diagnosis.verdict import DIAGNOSED, Judge
 from plant_disease.training.calibrate import calibrate
 from plant_disease.training.recipes import RECIPES
@@ -31,17 +30,16 @@ WITHHELD = (
 FIXES = {"neither": (False, False), "source prior": (False, True), "pasted leaves and source prior": (True, True)}
 
 
-def withheld(setting: Setting, photos: pd.DataFrame) -> Iterator[Row]:
+def withheld(setting: Setting, photos: Photos) -> Iterator[Row]:
     photos, recipe = at_size(photos, budgets.of(setting).rival_size, setting.seed), RECIPES["field"]
     field = photos.dataset == "plantdoc"
-    hidden = field & photos.label.isin(WITHHELD)
+    hidden = field & among(photos.label, WITHHELD)
     kept = photos[~hidden]
     if setting.small:
-        kept = fewer(kept, setting.seed, val=12)
-        recipe = replace(
-            recipe,
-            epochs=budgets.of(setting).mobres.epochs,
-            epoch_photos=2 * (budgets.of(setting).mobres.epoch_photos or 0),
+        kept = kept.at_most(setting.seed, val=12)
+        recipe = recipe.changed(
+            epochs=budgets.of(setting).mobres.length.epochs,
+            epoch_photos=2 * (budgets.of(setting).mobres.length.epoch_photos or 0),
             batch=32,
             pretrained_rate=4e-4,
             mix=0.0,
@@ -49,20 +47,20 @@ def withheld(setting: Setting, photos: pd.DataFrame) -> Iterator[Row]:
             warm_head=True,
             options=recipe.options | {"size": budgets.of(setting).rival_size},
         )
-    few = fewer(kept[kept.split != "test"], setting.seed, train=15)
+    few = kept.side("train", "val").at_most(setting.seed, train=15)
     for name, (paste, prior) in FIXES.items():
         model = learn(
             setting,
             kept,
             budgets.of(setting).mobres_preset if setting.small else "mobres-field",
-            replace(recipe, paste=recipe.paste * paste, source_prior=prior),
+            recipe.changed(paste=recipe.views.paste * paste, source_prior=prior),
         )
         card, head = calibrate(model.trained.card, model.layer, few, model.features(few))
         for part, rows in {
             "withheld": photos[hidden],
             "other field": photos[field & ~hidden & (photos.split == "test")],
         }.items():
-            features, labels = model.features(rows), pd.Index(card.classes).get_indexer(rows.label)
+            features, labels = model.features(rows), rows.class_numbers(card.classes)
             probabilities, judge = head.probabilities(head.logits(features)), Judge(card)
             right = probabilities.argmax(1) == labels
             yield share(TABLE, name, f"{part}: right", right)

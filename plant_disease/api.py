@@ -6,12 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from plant_disease import Place
 from plant_disease.diagnosis.diagnoser import Diagnoser
 from plant_disease.errors import require
 from plant_disease.explain import DEFAULT_METHOD, LIME_SAMPLES
+from plant_disease.export import Report
 from plant_disease.imaging.decode import Photo
 
 if TYPE_CHECKING:
+    from plant_disease.evaluation.result import Evaluation
     from plant_disease.explain.explanation import Explanation
 
 
@@ -38,11 +41,38 @@ class Model(Diagnoser):
             return replace(found, faithfulness=score_maps(self, found, seed))
         return found
 
+    def evaluate(
+        self,
+        data: Place | Sequence[Place],
+        *,
+        split: str | None = None,
+        subset: str | None = None,
+        crop: str | None = None,
+        lighting: bool = False,
+        faithfulness: bool = False,
+    ) -> "Evaluation":
+        """Scores on labelled photos that it was not trained on. `crop="label"` names each photo's own crop."""
+        from plant_disease.datasets.scan import scan
+        from plant_disease.evaluation.evaluate import evaluate
+
+        return evaluate(self, scan(listed(data), subset), split, crop, lighting, faithfulness)
+
     def export(
-        self, kind: str, out: str | os.PathLike[str], quantize: str | None = None, photos: Sequence[str] = ()
-    ) -> dict[str, Any]:
-        """Write a savedmodel, litert or onnx export, checked on `photos`. Returns its size and agreement with Keras."""
+        self, kind: str, out: Place, quantize: str | None = None, photos: Place | Sequence[Place] = ()
+    ) -> Report:
+        """Write an export, checked on `photos`. Returns its size and its agreement with Keras."""
         require("train", "Exporting", "tensorflow", "tf2onnx", "onnxruntime")
         from plant_disease.export.job import export
 
-        return export(self.folder, kind, Path(out), quantize, photos)
+        return export(self.folder, kind, Path(out), quantize, [os.fspath(one) for one in listed(photos)])
+
+    def keras(self) -> Any:
+        """One flat functional model: RGB in [0, 1], squashed to `card.size`, to calibrated probabilities."""
+        require("train", "A Keras model", "keras")
+        from plant_disease.export.flat import flat_model
+
+        return flat_model(self.folder)
+
+
+def listed(places: Place | Sequence[Place]) -> list[Place]:
+    return [places] if isinstance(places, str | os.PathLike) else list(places)

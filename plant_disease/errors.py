@@ -19,6 +19,10 @@ class ExportError(UserError):
     """An exported model disagrees with the Keras model it came from."""
 
 
+class UnfinishedError(Exception):
+    """Training is done, but this Keras backend cannot make a model folder of its checkpoint."""
+
+
 def require(extra: str, purpose: str, *modules: str) -> None:
     """Name the extra to install when `purpose` needs a module that is absent."""
     if not all(find_spec(module) for module in modules):

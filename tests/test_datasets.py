@@ -20,6 +20,7 @@ from plant_disease.datasets.macb import apply_transform, macb_plan
 from plant_disease.datasets.neighbours import near_pairs
 from plant_disease.datasets.overlaps import alignment, overlap, sketch
 from plant_disease.datasets.paste import leaf_mask
+from plant_disease.datasets.photos import Photos, varies
 from plant_disease.datasets.scan import scan
 from plant_disease.datasets.split import split
 from plant_disease.diagnosis.head import unit
@@ -34,7 +35,7 @@ def test_a_download_with_all_its_clutter(tmp_path):
     touch(tmp_path / "archive/data", *photos, *clutter)
     touch(tmp_path, "__MACOSX/archive/data/Train/Rust/._1.jpg")
     (tmp_path / "archive/data/Train/loop").symlink_to(tmp_path)
-    found = scan([tmp_path]).groupby(["split", "label"]).size().to_dict()
+    found = {part: len(rows) for part, rows in scan([tmp_path]).rows_by("split", "label").items()}
     assert found == {("train", "Rust"): 2, ("train", "Ok"): 1, ("val", "Rust"): 1, ("test", "Ok"): 1}
 
 
@@ -175,7 +176,7 @@ def test_audit_of_hardly_any_photos(tmp_path, good):
     touch(tmp_path, "a/bad.jpg")
     for seed in range(good):
         texture(seed).save(tmp_path / "a/good.png")
-    report = audit(scan([tmp_path]))
+    report = audit(scan([tmp_path])).to_dict()
     assert (report["photos"], report["crops"], report["counts"]["unreadable"]) == (good, [], 1)
 
 
@@ -199,21 +200,26 @@ ROWS = st.tuples(
 
 @given(st.lists(ROWS, min_size=1, max_size=40), st.integers(0, 9))
 def test_no_group_or_copy_lies_on_two_sides(rows, seed):
-    photos = pd.DataFrame(rows, columns=["label", "split", "group", "copies"]).assign(dataset="d")
+    label, side, group, copies = zip(*rows, strict=True)
+    photos = Photos.of(label, path=range(len(rows)), split=side, group=group, copies=copies)
     done = split(photos, seed)
-    assert done.groupby("copies").split.nunique().max() == 1
-    assert (done[done.group != ""].groupby("group").split.nunique() == 1).all()
-    assert (done.split[photos.index[photos.split == "test"]] == "test").all()
-    assert done.equals(split(photos, seed))
+    assert not varies(done.split, done.copies).any() and not varies(done.split, done.group)[done.group != ""].any()
+    assert set(photos.side("test").path) <= set(done.side("test").path)
+    assert list(done.split) == list(split(photos, seed).split)
 
 
 def test_splits_are_stratified_and_a_lone_photo_is_trained_on():
-    photos = pd.DataFrame(
-        {"label": ["a"] * 100 + ["b"] * 20 + ["c"], "split": "", "group": "", "copies": range(121), "dataset": "d"}
-    )
+    photos = Photos.of(["a"] * 100 + ["b"] * 20 + ["c"])
     counts = pd.crosstab(photos.label, split(photos).split)[["train", "val", "test"]]
     assert counts.to_numpy().tolist() == [[70, 10, 20], [14, 2, 4], [1, 0, 0]]
-    assert not split(photos, 0).equals(split(photos, 1))
+    assert list(split(photos, 0).split) != list(split(photos, 1).split)
+
+
+@given(st.lists(ROWS, max_size=40), st.integers(0, 3))
+def test_at_most_thins_only_the_named_side(rows, most):
+    photos = Photos.of([row[0] for row in rows], split=[row[1] for row in rows])
+    before, after = (Counter(zip(one.label, one.split, strict=True)) for one in (photos, photos.at_most(0, val=most)))
+    assert all(after[part] == (min(count, most) if part[1] == "val" else count) for part, count in before.items())
 
 
 def test_macb_reproduces_table_1():
@@ -244,7 +250,7 @@ def test_the_cache_decodes_once_and_notices_changes(tmp_path, monkeypatch):
     assert np.array_equal(pixels(rival.shard[1], rival.slot[1]), squash(read(photos.path[1]), 24))
     texture(99).save(photos.path[0])
     decoded = []
-    monkeypatch.setattr("plant_disease.datasets.survey.read", lambda path: decoded.append(path) or read(path))
+    monkeypatch.setattr("plant_disease.datasets.reading.read", lambda path: decoded.append(path) or read(path))
     second = cached(photos, 24)
     assert decoded == [photos.path[0]]
     assert np.array_equal(pixels(second.shard[0], second.slot[0]), squash(texture(99), 24))
@@ -258,7 +264,7 @@ def test_audit_names_only_the_problems(tmp_path):
     (tmp_path / "test/Pea___mildew").mkdir(parents=True)
     copy = shutil.copy(tmp_path / "train/Bean___rust/1.png", tmp_path / "test/Pea___mildew/x.png")
     touch(tmp_path, "train/Bean___rust/bad.jpg")
-    report = audit(scan([tmp_path]))
+    report = audit(scan([tmp_path])).to_dict()
     pair = [[str(copy), str(tmp_path / "train/Bean___rust/1.png")]]
     assert report["copies"] == report["copies_across_splits"] == report["conflicting_labels"] == pair
     assert report["photos"] == 10 and "bad.jpg" in report["unreadable"][0]["error"]
@@ -266,7 +272,7 @@ def test_audit_names_only_the_problems(tmp_path):
 
 
 def test_audit_finds_the_known_plantdoc_leaks(shared):
-    found = audit(scan([shared / "plantdoc"]), crops=False)["copies_across_splits"]
+    found = audit(scan([shared / "plantdoc"]), crops=False).problems["copies_across_splits"]
     known = [{str(shared / path) for path in pair} for pair in pd.read_csv(shared / "plantdoc_leaks.csv").to_numpy()]
     assert [pair for pair in known if not any(pair <= set(paths) for paths in found)] == []
     assert len(found) < 20

@@ -134,4 +134,4 @@ def test_cards_state_the_scores_that_the_models_get(shared, name):
         "dataset == 'plantdoc' and split == 'val' and label in @model.classes"
     )
     answers = [found.label for found in model.diagnose_many(shared / path for path in rows.path)]
-    assert (rows.label == answers).mean() == pytest.approx(model.card.scores["plantdoc/val"]["accuracy"], abs=0.01)
+    assert (rows.label == answers).mean() == pytest.approx(model.card.scores["plantdoc/val"].accuracy, abs=0.01)

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from plant_disease import UserError
 from plant_disease.datasets import download, remote
+from plant_disease.datasets.public import PUBLIC
 
 FILES = {
     "raw/color/Ok/é 1.jpg": b"one\n\0",
@@ -77,7 +78,7 @@ def server(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Host) as running:
         threading.Thread(target=running.serve_forever, args=[0.01], daemon=True).start()
         url = f"http://127.0.0.1:{running.server_port}/set"
-        state.source = replace(download.SOURCES["plantvillage"], url=url, commit=state.name(""), batch=2)
+        state.source = replace(PUBLIC["plantvillage"].home, url=url, commit=state.name(""), batch=2)
         yield state
         running.shutdown()
 

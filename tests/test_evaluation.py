@@ -7,10 +7,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, f1_score
 
 import plant_disease
-from plant_disease.datasets.scan import scan
-from plant_disease.evaluation.evaluate import evaluate
-from plant_disease.evaluation.metrics import calibration_error, confusion, interval, per_class, rates, summary
-from plant_disease.evaluation.report import write_report
+from plant_disease.evaluation.metrics import calibration_error, interval, per_class, summary
 from tests.helpers import TINY, write_classes
 
 # HFA-Net's Table 5: TP, FP, FN, precision, recall, F1.
@@ -35,14 +32,17 @@ TABLE_5 = np.array(
 
 
 def test_rates_reproduce_table_5():
-    assert 100 * np.array(list(rates(*TABLE_5.T[:3]).values())) == pytest.approx(TABLE_5.T[3:], abs=0.011)
+    for tp, fp, fn, *wanted in TABLE_5:
+        labels, answers = (np.repeat(side, np.int32([tp, fp, fn])) for side in ([0, 1, 0], [0, 0, 1]))
+        found = per_class(np.eye(2)[answers], labels)[0]
+        assert 100 * np.array([found.precision, found.recall, found.f1]) == pytest.approx(wanted, abs=0.011)
 
 
 def test_counts_by_hand():
-    table = per_class(confusion(np.array([0, 0, 1, 2]), np.array([0, 1, 1, 1]), 3))
-    assert table[["tp", "fp", "fn", "tn"]].to_numpy().tolist() == [[1, 0, 1, 2], [1, 2, 0, 1], [0, 0, 1, 3]]
+    table = per_class(np.eye(3)[[0, 1, 1, 1]], np.array([0, 0, 1, 2]))
+    assert [(row.tp, row.fp, row.fn, row.tn) for row in table.values()] == [(1, 0, 1, 2), (1, 2, 0, 1), (0, 0, 1, 3)]
     assert calibration_error(np.array([0.95, 0.95, 0.55, 0.55]), np.array([1, 1, 1, 0])) == pytest.approx(0.05)
-    assert interval(0.5, 100) == pytest.approx((0.4038, 0.5962), abs=1e-4)
+    assert interval(np.arange(100) < 50) == pytest.approx((0.4038, 0.5962), abs=1e-4)
 
 
 @given(st.integers(0, 1000), st.integers(1, 60))
@@ -50,8 +50,8 @@ def test_the_summary_agrees_with_scikit_learn(seed, count):
     rng = np.random.default_rng(seed)
     probabilities, labels = rng.dirichlet(np.ones(6), count), rng.integers(5, size=count)
     found, predicted = summary(probabilities, labels), probabilities.argmax(1)
-    assert found["accuracy"] == accuracy_score(labels, predicted) <= found["top3"]
-    assert found["macro_f1"] == pytest.approx(f1_score(labels, predicted, labels=np.unique(labels), average="macro"))
+    assert found.accuracy == accuracy_score(labels, predicted) <= found.top3
+    assert found.macro_f1 == pytest.approx(f1_score(labels, predicted, labels=np.unique(labels), average="macro"))
 
 
 def test_a_report_counts_what_it_could_not_score(tmp_path):
@@ -59,9 +59,9 @@ def test_a_report_counts_what_it_could_not_score(tmp_path):
     (data / "Pea___mildew").rename(data / "Kale")
     (data / "Bean___rust").rename(data / "bean rust")
     shutil.copy(data / "bean rust/0.png", data / "Bean___healthy/<b>.png")
-    result = evaluate(plant_disease.load(TINY), scan([data]), lighting=True, faithfulness=True)
-    assert (result.figures["photos"], result.figures["unknown_classes"]) == (7, {"Kale": 3})
-    assert result.figures["accuracy"] == result.figures["lighting"]["original"] == 6 / 7
-    page = write_report(result, tmp_path).read_text()
+    result = plant_disease.load(TINY).evaluate(data, lighting=True, faithfulness=True)
+    assert (result.photos, result.unknown_classes) == (7, {"Kale": 3})
+    assert result.accuracy == result.lighting["original"] == 6 / 7
+    page = result.save(tmp_path).read_text()
     assert "3 photos of Kale" in page and "&lt;b&gt;.png" in page and "Map random" in page
     assert page.count("<img") == page.count('src="data:') == 4

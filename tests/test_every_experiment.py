@@ -2,7 +2,6 @@
 
 import importlib
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,10 +10,12 @@ from PIL import Image
 from experiments import ablation, bench, complexity, faithfulness, scale, steps, withheld
 from experiments.common import budgets
 from experiments.common.tables import over_seeds, read_results
-from plant_disease.training.recipes import RECIPES, Recipe
+from plant_disease.explain import METHODS
+from plant_disease.training.recipe import Recipe
+from plant_disease.training.recipes import RECIPES
 from tests.helpers import ROOT, TINY_OPTIONS, texture, write_classes
 
-TOY = Recipe(epochs=1, batch=8, learning_rate=0.02, epoch_photos=16, pretrained=False, options=TINY_OPTIONS)
+TOY = Recipe().changed(epochs=1, batch=8, learning_rate=0.02, epoch_photos=16, pretrained=False, options=TINY_OPTIONS)
 LEAVES = {"Potato___Late_blight": (60, 70, 40), "Tomato___Late_blight": (170, 90, 40)}
 CELLS = {  # One that each must give.
     "ablation": ("HFA-Net Table 2", "with IACE", "gain over the row above"),
@@ -48,10 +49,10 @@ def data(tmp_path_factory):
 
 @pytest.fixture
 def toy(monkeypatch):
-    small = budgets.Budget(replace(TOY, options={"size": 32}), TOY, "mobres-residual", 32)
+    small = budgets.Budget(TOY.changed(options={"size": 32}), TOY, "mobres-residual", 32)
     plain = budgets.hfa_switches(stem="plain", re=False, se=False, activation="relu")
     monkeypatch.setitem(budgets.BUDGETS, "quick", small)
-    monkeypatch.setitem(RECIPES, "field", replace(RECIPES["field"], pretrained=False, options=TINY_OPTIONS))
+    monkeypatch.setitem(RECIPES, "field", RECIPES["field"].changed(pretrained=False, options=TINY_OPTIONS))
     changes = {
         budgets: {"MOBRES_RIVALS": {"toy": "mobres-residual"}, "hfa_switches": lambda **given: plain | given},
         ablation: {
@@ -60,9 +61,9 @@ def toy(monkeypatch):
         },
         bench: {"SMALL": 20, "LARGE": 4, "LARGE_SIZE": (640, 480), "REPEATS": 1, "WARM_MODELS": ["field"]},
         complexity: {"NETWORKS": {"HFA-Net": "hfanet"}},
-        faithfulness: {"TITLES": ["gradcam"], "EXACT": ["gradcam"]},
+        faithfulness: {"METHODS": {"gradcam": METHODS["gradcam"]}, "QUICK": ["gradcam"], "ONE_PASS": ["gradcam"]},
         scale: {"CLASSES": 2, "COUNTS": (20, 22), "REQUESTS": 5},
-        steps: {"NETWORKS": {"mobres-residual": (16, 2)}},
+        steps: {"NETWORKS": {"mobres-residual": (16, 2)}, "find_spec": lambda _: None},
         withheld: {"FIXES": {"pasted": (True, True)}},
     }
     for module, values in changes.items():

@@ -11,8 +11,9 @@ from experiments.common.manual import MANUAL, manual
 from experiments.common.results import gain, save_results, share
 from experiments.common.setting import Setting
 from experiments.common.tables import findings, over_seeds, read_results
+from plant_disease.datasets.photos import Photos, varies
 from plant_disease.training.checkpoint import BEST, Checkpoint
-from plant_disease.training.recipes import Recipe
+from plant_disease.training.recipe import Recipe
 from tests.helpers import COLOURS, TINY_OPTIONS, write_classes
 
 
@@ -24,7 +25,7 @@ def test_cdvr_measures_a_planted_overlap(tmp_path, monkeypatch):
     write_classes(tmp_path / "b/test", 2, rotated | {"Kale": (0, 0, 0)}, seed=2)
     for label in COLOURS:
         shutil.copy(a / label / "0.png", tmp_path / "b/test" / label / "planted.png")
-    recipe = Recipe(epochs=8, batch=8, learning_rate=0.02, cosine=True, options=TINY_OPTIONS)
+    recipe = Recipe().changed(epochs=8, batch=8, learning_rate=0.02, cosine=True, options=TINY_OPTIONS)
     monkeypatch.setitem(budgets.BUDGETS, "quick", budgets.Budget(recipe, recipe, "mobres-residual"))
     starts, train_network = {}, learn.train_network
 
@@ -48,15 +49,12 @@ def test_cdvr_measures_a_planted_overlap(tmp_path, monkeypatch):
 
 def test_plant_disease_expert_is_prepared_as_in_the_paper():
     labels = ["Garlic"] * 2000 + ["onion"] * 50 + ["Waterlogging in plant"] * 9
-    photos = pd.DataFrame(
-        {"label": labels, "copies": range(len(labels)), "split": "", "group": "", "dataset": domains.EXPERT}
-    )
-    done = domains.expert_prepared(photos.assign(path=photos.copies), 0)
+    done = domains.expert_prepared(Photos.of(labels, path=range(len(labels)), dataset=domains.EXPERT), 0)
     assert pd.crosstab(done.label, done.split)[["train", "val", "test"]].to_numpy().tolist() == [
         [1000, 100, 65],
         [1000, 5, 5],
     ]
-    assert done.groupby("path").split.nunique().max() == 1
+    assert not varies(done.split, done.path).any() and set(done.side("val", "test").transform) == {""}
 
 
 def test_results_keep_other_seeds_and_widen_their_interval(tmp_path):

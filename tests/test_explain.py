@@ -9,7 +9,7 @@ import plant_disease
 from plant_disease import UserError
 from plant_disease.diagnosis.runner import prepare
 from plant_disease.evaluation.faithfulness import areas, curves, points_at
-from plant_disease.explain.cams import cam, cams, resized
+from plant_disease.explain.cams import GRADCAM, GRADCAM_PLUS, LAYERCAM, resized
 from plant_disease.imaging.decode import squash
 from plant_disease.models.blocks import last_maps
 from plant_disease.models.store import restore
@@ -19,15 +19,15 @@ from tests.helpers import COLOURS, TINY
 def test_cams_worked_out_by_hand():
     grid = np.array([[[1, 0], [3, 2]]], np.float32)  # One row of two cells, two channels.
     weights = np.array([2, -4], np.float32)  # The gradient is these over the area: 1 and -2.
-    assert cam("gradcam", grid, weights).tolist() == [[1, -1]]
-    assert cam("layercam", grid, weights).tolist() == [[1, 3]]
+    assert GRADCAM.of_path(grid, weights).tolist() == [[1, -1]]
+    assert LAYERCAM.of_path(grid, weights).tolist() == [[1, 3]]
     # alpha = 1 / (2 + 4 * 1) in both cells, so the first channel weighs 2 / 6; the second has no positive gradient.
-    assert cam("gradcam++", grid, weights) == pytest.approx(np.array([[1 / 3, 1]]))
+    assert GRADCAM_PLUS.of_path(grid, weights) == pytest.approx(np.array([[1 / 3, 1]]))
 
 
 def test_the_whole_map_averages_to_the_logit():
     grids = [np.full((4, 4, 1), 2, np.float32), np.full((2, 2, 1), 5, np.float32)]
-    assert cams("gradcam", grids, np.array([3, -1], np.float32), 8)[0] == pytest.approx(2 * 3 - 5)
+    assert GRADCAM.maps(grids, np.array([3, -1], np.float32), 8)[0] == pytest.approx(2 * 3 - 5)
 
 
 @pytest.mark.parametrize("name", ["field", "hfanet"])
@@ -43,7 +43,7 @@ def test_cams_agree_with_gradient_tape_and_tf_explain(name, leaf):
         logits, *grids = keras.Model(network.input, [network.output, *last_maps(network)])(batch)
         score = logits[0, index]
     assert found.diagnosis.confidence == pytest.approx(model.head.probabilities(logits.numpy())[0, index], abs=0.01)
-    for path, grid, gradient in zip(model.card.paths, grids, tape.gradient(score, grids), strict=True):
+    for path, grid, gradient in zip(model.card.network_paths, grids, tape.gradient(score, grids), strict=True):
         a, g = grid[0].numpy().astype(float), gradient[0].numpy().astype(float)
         alpha = g**2 / (2 * g**2 + a.sum((0, 1)) * g**3 + 1e-300)
         wanted = {"gradcam": a @ g.mean((0, 1)), "gradcam++": a @ (alpha * g.clip(0)).sum((0, 1))}

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 import plant_disease
 from plant_disease.errors import ExportError
-from plant_disease.export import preprocess
+from plant_disease.export import graph, preprocess
 from plant_disease.imaging.decode import squash
 from plant_disease.imaging.iace import iace
 from tests.helpers import COLOURS, ROOT, TINY, texture
@@ -68,7 +68,7 @@ def test_quantized_exports(classes, tmp_path, quantize):
 
 
 def test_an_export_that_disagrees_is_not_written(tmp_path, monkeypatch):
-    monkeypatch.setattr(preprocess, "squash", lambda x, size: tf.image.resize(x, (size, size))[..., ::-1])
+    monkeypatch.setattr(graph, "squash", lambda x, size: tf.image.resize(x, (size, size))[..., ::-1])
     with pytest.raises(ExportError, match=r"probabilities within 0\.\d+"):
         plant_disease.load(TINY).export("savedmodel", tmp_path / "m")
     assert not list(tmp_path.iterdir())
@@ -78,6 +78,6 @@ def test_an_export_that_disagrees_is_not_written(tmp_path, monkeypatch):
 def test_the_graphs_resize_and_iace_match_pillow_and_opencv(leaf, gain):
     photo = leaf.point(lambda value: value * gain)
     pixels = squash(photo, 256)
-    assert np.abs(preprocess.squash(np.float32(photo)[None], 256)[0] - pixels).max() <= 1
+    assert np.abs(graph.squash(np.float32(photo)[None], 256)[0] - pixels).max() <= 1
     gaps = np.abs(preprocess.iace(tf.constant(pixels[None], tf.float32), 256)[0] - iace(pixels))
     assert gaps.mean() < 0.3 and np.percentile(gaps, 99.9) <= 4

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from plant_disease import UserError
 from plant_disease.labels.crops import find_crop
-from plant_disease.labels.names import canonical, crop_and_condition, display, match, plantvillagedoc, spelling, table
+from plant_disease.labels.label import Label, display
+from plant_disease.labels.names import canonical, match, plantvillagedoc, spelling, table
 from plant_disease.labels.notes import note_on
 
 
@@ -12,7 +13,13 @@ def test_names_for_people():
     assert display("Tomato___Late_blight") == "Tomato: late blight"
     assert display("Corn_(maize)___Common_rust_") == "Corn: common rust"
     assert display("Rice___BLB") == "Rice: BLB"
-    assert crop_and_condition("RedRot") == (None, "RedRot")
+    assert (Label.of("RedRot").crop, Label.of("RedRot").condition) == (None, "RedRot")
+
+
+def test_what_counts_as_healthy():
+    assert all(Label.of(name).healthy for name in ("Tomato___healthy", "Healthy", "AppleHealthy", "healthy_leaf"))
+    assert all(Label.of(name).sick for name in ("Unhealthy", "not_healthy", "Pea___non-healthy", "NonHealthy", "rust"))
+    assert not any(Label.of(name).sick or Label.of(name).known for name in ("Not_a_leaf", "other plant"))
 
 
 def test_names_match_across_data_sets():

@@ -1,6 +1,8 @@
 import csv
 import io
+from collections import Counter
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -22,8 +24,8 @@ def touch(folder, *names):
 def listed(folder, text, *columns, encoding="utf-8", name="list.csv"):
     (folder / name).write_bytes(text.encode(encoding))
     photos = scan([folder / name])
-    photos["path"] = [path.removeprefix(f"{folder}/") for path in photos.path]
-    return photos[["path", "label", *columns]].to_numpy().tolist()
+    paths = [path.removeprefix(f"{folder}/") for path in photos.path]
+    return np.transpose([paths, *(getattr(photos, name) for name in ("label", *columns))]).tolist()
 
 
 @pytest.mark.parametrize(
@@ -51,7 +53,7 @@ def test_lists_as_spreadsheets_save_them(tmp_path, text):
         "photo;sain;tavelé\na;;x\nb.1;TRUE;FALSE",
         "path,label\na.jpg,tavele\u0301\nb.1.jpg,sain",
         "a.jpg,tavelé\nb.1.jpg,sain",
-        "Photo,Class,survey 2026\npath,label\na.jpg,tavelé\nb.1.jpg,sain",
+        "Photo,Class,read_each 2026\npath,label\na.jpg,tavelé\nb.1.jpg,sain",
         "path,label,set,dataset,verdict\na.jpg,tavelé,,test,confirmed\nb.1.jpg,sain,extra,farm,confirmed",
         "path,label,group_id,leaf_id,confidence,advice\na.jpg,tavelé,1,1,high,spray\nb.1.jpg,sain,1,2,low,",
         'path,label,note\na.jpg,"tavelé" ,"wet, windy\nand cold, too"\nb.1.jpg,sain,5" wide',
@@ -146,9 +148,14 @@ def test_an_ambiguous_list_names_the_cause(tmp_path, text, cause):
 def test_blank_splits_are_dealt_and_other_splits_left_out(tmp_path):
     sides = ["test", "elsewhere", "unknown-disease", "leaked", *[""] * 10]
     listed(tmp_path, "path,label,split\n" + "".join(f"{i}.jpg,a,{side}\n" for i, side in enumerate(sides)))
-    done = split(scan([tmp_path / "list.csv"]).assign(copies=range(11)))
+    done = split(scan([tmp_path / "list.csv"]))
     assert list(done.path) == [f"{tmp_path}/{i}.jpg" for i in (0, *range(4, 14))]
-    assert done.split[0] == "test" and done.split[1:].value_counts().to_dict() == {"train": 7, "val": 1, "test": 2}
+    assert done.split[0] == "test" and Counter(done.split[1:]) == {"train": 7, "val": 1, "test": 2}
+
+
+def test_the_setting_is_the_lists_then_the_data_sets(tmp_path):
+    text = "path,label,dataset,setting\na,x,farm,Lab\nb,x,farm,\nc,x,plantvillage,\nd,Not_a_leaf,farm,lab"
+    assert [row[2] for row in listed(tmp_path, text, "setting")] == ["lab", "field", "lab", "other"]
 
 
 def test_a_group_may_be_called_na(tmp_path):
@@ -160,5 +167,6 @@ def test_the_public_lists_give_their_own_rows_and_splits(shared):
     for folder in (shared, shared.parent / "field"):
         with open(folder / "index.csv", encoding="utf-8") as file:
             rows = [row for row in csv.DictReader(file) if row["split"] in ("train", "val", "test")]
-        found = scan([folder])[["path", "label", "split"]].to_numpy().tolist()
+        photos = scan([folder])
+        found = np.transpose([photos.path, photos.label, photos.split]).tolist()
         assert found == [[f"{folder}/{row['path']}", row["label"], row["split"]] for row in rows]

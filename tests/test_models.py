@@ -8,10 +8,9 @@ from plant_disease.evaluation.complexity import gflops
 from plant_disease.imaging.decode import read, squash
 from plant_disease.models import hfanet as hfa
 from plant_disease.models.blocks import last_maps, with_features
-from plant_disease.models.presets import PRESETS, preset_card
-from plant_disease.models.pretrained import load_pretrained
+from plant_disease.models.networks import preset_card, presets
 from plant_disease.models.rewire import rewired
-from plant_disease.models.store import arrays, assign, build, variables
+from plant_disease.models.store import arrays, assign, build, load_pretrained, variables
 
 
 def network(preset, classes, **options):
@@ -51,7 +50,7 @@ def test_switches_take_their_parts_out():
 
 
 @pytest.mark.parametrize(
-    "preset", [name for name in PRESETS if not name.startswith(("hfa", "mobres", "dense", "convnext", "vgg"))]
+    "preset", [name for name in presets() if not name.startswith(("hfa", "mobres", "dense", "convnext", "vgg"))]
 )
 def test_other_presets_end_in_the_head_that_cams_need(preset):
     model = network(preset, 3, size=84)

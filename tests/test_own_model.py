@@ -1,28 +1,27 @@
 """A model trained on a user's few photos."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
 import plant_disease
+from plant_disease import train
 from plant_disease.cli.models import show_card
+from plant_disease.datasets.photos import Photos
 from plant_disease.datasets.split import split
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.verdict import DIAGNOSED, Judge
 from plant_disease.training.calibrate import calibrate
-from plant_disease.training.job import train
 from plant_disease.training.linear import fit_linear, folds
 from tests.helpers import TINY, write_classes
 
 CLASSES = ["blight", "healthy", "rust", "spot"]
 
 
-def listed(labels, seed, copies=None):
-    copies = range(len(labels)) if copies is None else copies
-    return split(pd.DataFrame({"label": labels, "split": "", "group": "", "dataset": "own", "copies": copies}), seed)
+def listed(labels, seed, copies=-1):
+    return split(Photos.of(labels, copies=copies), seed)
 
 
 def diagnosed(each, seed):
@@ -32,9 +31,7 @@ def diagnosed(each, seed):
     labels, new = np.repeat(range(4), each), np.repeat(range(5), 200)
     features, fresh = (rng.normal(centres[rows]) for rows in (labels, new))
     photos = listed(np.array(CLASSES)[labels], seed)
-    card = Card(
-        "mobres", {"size": 32}, False, [], CLASSES, training={"folds": len(folds(photos)), "regularisation": 0.1}
-    )
+    card = Card("mobres", {"size": 32}, False, [], CLASSES).noting(folds=len(folds(photos)), regularisation=0.1)
     rows = photos.split == "train"
     card, head = calibrate(card, fit_linear(features[rows], labels[rows], 4, 0.1), photos, features)
     verdicts = Judge(card).verdicts(head.probabilities(head.logits(fresh)), head.novelty(fresh))
@@ -61,8 +58,8 @@ def test_folds_keep_copies_together_and_never_use_test_photos(seed, count):
 
 
 def test_ten_photos_a_class_are_cross_validated_and_train_says_how_rough_that_is(tmp_path, capsys):
-    card = train([write_classes(tmp_path / "crop", 10)], tmp_path / "m", start=str(TINY), head_only=True)
-    assert card.training["cross_validation"]["photos"] == 24 and card.photo_limits == {}
+    card = train([write_classes(tmp_path / "crop", 10)], tmp_path / "m", from_=str(TINY), head_only=True).card
+    assert card.training.cross_validation.photos == 24 and card.photo_limits == {}
     show_card("m", card)
     assert "24 photos show only that it is right between 86% and 100%" in capsys.readouterr().out
 
@@ -71,7 +68,7 @@ def test_a_model_trained_on_long_grey_photos_takes_them(tmp_path):
     data = write_classes(tmp_path / "crop", 10, {"pale": (200, 200, 200), "dull": (80, 80, 80)})
     for path in data.rglob("*.png"):
         Image.open(path).resize((256, 64)).save(path)
-    assert set(train([data], tmp_path / "m", start=str(TINY), head_only=True).photo_limits) == {"grey", "long"}
+    assert set(train([data], tmp_path / "m", from_=str(TINY), head_only=True).card.photo_limits) == {"grey", "long"}
     model, photo = plant_disease.load(tmp_path / "m"), Image.open(data / "pale/0.png")
     assert model.diagnose(photo).reason != "poor_photo"
     assert model.diagnose(photo.point(lambda value: value // 12)).flaw == "dark"

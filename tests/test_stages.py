@@ -1,7 +1,6 @@
 """Whole runs: stages, going on from a checkpoint, and what a model remembers of its photos."""
 
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,17 +9,17 @@ from PIL import Image
 
 import plant_disease
 from experiments.ship import ship
-from plant_disease import UserError
+from plant_disease import UserError, train
 from plant_disease.datasets.cache import cached
+from plant_disease.datasets.photos import Photos
 from plant_disease.datasets.record import seen_splits
 from plant_disease.datasets.scan import scan
 from plant_disease.diagnosis.folder import SHIPPED, shipped_names
 from plant_disease.evaluation.evaluate import choose_split
-from plant_disease.models.presets import preset_card
+from plant_disease.models.networks import preset_card
 from plant_disease.training import fit, forecast
 from plant_disease.training.batches import Batches, TrainingBatches
 from plant_disease.training.checkpoint import BEST, STATE, Checkpoint
-from plant_disease.training.job import train
 from plant_disease.training.recipes import RECIPES, cpu_recipe
 from tests.helpers import COLOURS, TINY, TINY_OPTIONS, tiny_recipe
 
@@ -33,7 +32,7 @@ def stage(name, size, **changes):
 def test_stages_hand_on_their_weights_and_resume(classes, tmp_path, monkeypatch, caplog):
     stages = [stage("teacher", 32) | {"teaches": True}, stage("small", 16, optimizer="muon")]
     options = {
-        "preset": "mobres-residual",
+        "model": "mobres-residual",
         "recipe": tiny_recipe(tmp_path, stages=stages, join=True, about="In steps."),
     }
     save, saved = fit.Run.save, []
@@ -48,22 +47,24 @@ def test_stages_hand_on_their_weights_and_resume(classes, tmp_path, monkeypatch,
     with pytest.raises(KeyboardInterrupt):
         train([classes], tmp_path / "m", **options)
     saved.clear()
-    card = train([classes], tmp_path / "m", resume=True, **options)
+    card = train([classes], tmp_path / "m", resume=True, **options).card
     assert set(saved) == {("small", 12), ("small", 18)}
     assert list(pd.read_csv(tmp_path / "m/history.csv").stage) == ["teacher"] * 3 + ["small"] * 3 + ["last"]
-    assert (card.size, card.training["steps"], card.training["summary"]) == (32, 36, "In steps.")
-    assert card.scores["crop/test"]["accuracy"] > 0.9
+    assert (card.size, card.training.steps, card.training.summary) == (32, 36, "In steps.")
+    assert card.scores["crop/test"].accuracy > 0.9
 
 
 def test_a_checkpoint_of_format_1_goes_on(classes, tmp_path):
     checkpoint = Checkpoint(shutil.copytree(TINY.with_suffix(".checkpoint"), tmp_path / "m.checkpoint"))
     before = checkpoint.load(STATE)[1].history
     with pytest.raises(UserError, match=r"--recipe .*model\.json"):
-        train([classes], tmp_path / "m", "mobres-residual", resume=True)
-    card = train([classes], tmp_path / "m", "mobres-residual", recipe=str(checkpoint.path / "model.json"), resume=True)
+        train([classes], tmp_path / "m", model="mobres-residual", resume=True)
+    card = train(
+        [classes], tmp_path / "m", model="mobres-residual", recipe=str(checkpoint.path / "model.json"), resume=True
+    ).card
     history = pd.read_csv(tmp_path / "m/history.csv")
     assert list(history.loss[:2]) == pytest.approx([epoch["loss"] for epoch in before], rel=1e-4)
-    assert card.training["steps"] == 36 and card.scores["crop/test"]["accuracy"] > 0.9
+    assert card.training.steps == 36 and card.scores["crop/test"].accuracy > 0.9
 
 
 def test_a_loss_that_is_no_number_stops_the_run_and_keeps_the_good_weights(classes, tmp_path, monkeypatch):
@@ -76,18 +77,18 @@ def test_a_loss_that_is_no_number_stops_the_run_and_keeps_the_good_weights(class
     monkeypatch.setattr(TrainingBatches, "get", spoiled)
     monkeypatch.setattr(fit, "SAVE_SECONDS", 0)
     with pytest.raises(UserError, match=r"at step 9\. .* keeps the last good weights"):
-        train([classes], tmp_path / "m", "mobres-residual", recipe=tiny_recipe(tmp_path))
+        train([classes], tmp_path / "m", model="mobres-residual", recipe=tiny_recipe(tmp_path))
     for name, step in ((BEST, 6), (STATE, 8)):
         weights, progress = Checkpoint(tmp_path / "m.checkpoint").load(name)
         assert progress.step == step and all(np.isfinite(values).all() for values in weights.values())
 
 
 def test_the_papers_recipes_count_every_validation_photo_alike(classes):
-    photos = cached(scan([classes]), 32).assign(dataset=["mine"] * 6 + ["plantvillage"] * 54)
+    photos = cached(scan([classes]), 32).changed(setting=["field"] * 6 + ["lab"] * 54)
     card = preset_card("mobres", sorted(COLOURS), size=32)
-    assert {RECIPES[f"{name}-{kind}"].validation for name in ("hfanet", "mobres") for kind in ("paper", "cpu")} == {
-        "plain"
-    }
+    assert {
+        RECIPES[f"{name}-{kind}"].length.validation for name in ("hfanet", "mobres") for kind in ("paper", "cpu")
+    } == {"plain"}
     assert Batches(photos, card, 60).get(0)[2] == pytest.approx(1)
     assert Batches(photos, card, 60, even_sources=True).get(0)[2][:6].sum() == pytest.approx(30)
 
@@ -95,15 +96,15 @@ def test_the_papers_recipes_count_every_validation_photo_alike(classes):
 def test_the_forecast_follows_the_work_and_names_the_recipe_for_a_cpu(monkeypatch, caplog):
     monkeypatch.setattr(forecast, "convolution_rate", lambda _: 100.0)
     monkeypatch.setattr(forecast, "pass_cost", lambda card: card.size / 128)
-    photos, card = pd.DataFrame({"label": ["a", "b"] * 500, "split": ""}), preset_card("mobres", [])
+    photos, card = Photos.of(["a", "b"] * 500), preset_card("mobres", [])
     assert forecast.expected_seconds(photos, card, RECIPES["mobres-paper"]) == pytest.approx(40 * (3 * 700 + 100) / 100)
-    forecast.forecast(photos, card, replace(RECIPES["mobres-paper"], epochs=5))
+    forecast.forecast(photos, card, RECIPES["mobres-paper"].changed(epochs=5))
     assert "RECIPE=mobres-cpu" in caplog.text and cpu_recipe(card, RECIPES["tuned"]) is None
 
 
 def test_a_shipped_record_knows_public_photos_in_another_format_and_their_leaves(classes, tmp_path):
     data = shutil.copytree(classes, tmp_path / "first/plantvillage")
-    train([data], tmp_path / "m", start=str(TINY), head_only=True)
+    train([data], tmp_path / "m", from_=str(TINY), head_only=True)
     ship(tmp_path / "m", tmp_path / "shipped")
     for path in data.rglob("*.png"):
         (folder := tmp_path / "again/plantvillage" / path.parent.name).mkdir(parents=True, exist_ok=True)
@@ -111,15 +112,16 @@ def test_a_shipped_record_knows_public_photos_in_another_format_and_their_leaves
     record, model = tmp_path / "shipped/splits.csv", plant_disease.load(tmp_path / "shipped")
     photos, sides = scan([folder.parent]), pd.read_csv(tmp_path / "m/splits.csv").split
     assert list(seen_splits(photos, record)) == list(sides) and ".png" not in record.read_text()
-    assert (seen_splits(photos.assign(dataset="mine"), record) == "").all()
-    one = photos[sides == "train"].head(1)
-    leaves = pd.concat([one.assign(group="leaf"), one.assign(path="new", group="leaf"), one.assign(path="other")])
-    assert list(choose_split(model, leaves.reset_index(drop=True), None)[0].path) == ["other"]
+    assert (seen_splits(photos.changed(dataset="mine"), record) == "").all()
+    one = photos[list(sides == "train")][:1]
+    leaves = Photos.join([one.changed(group="leaf"), one.changed(path="new", group="leaf"), one.changed(path="other")])
+    assert list(choose_split(model, leaves, None)[0].path) == ["other"]
     with pytest.raises(UserError, match="trained on all"):
         choose_split(model, one, None)
 
 
 @pytest.mark.parametrize("name", shipped_names())
 def test_shipped_models_know_their_splits(shared, name):
-    photos = scan([shared], "plantvillagedoc").query("dataset == 'plantvillage'").sample(100, random_state=0)
+    photos = scan([shared], "plantvillagedoc")
+    photos = photos[photos.dataset == "plantvillage"].shuffled(0)[:100]
     assert list(seen_splits(photos, SHIPPED / name / "splits.csv")) == list(photos.split)

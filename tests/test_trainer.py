@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from plant_disease.diagnosis.folder import ModelFolder
 from plant_disease.models.blocks import classifier, conv_bn, photo_input
-from plant_disease.models.presets import preset_card
+from plant_disease.models.networks import preset_card
 from plant_disease.models.rewire import KERAS_KERNELS, rewired
 from plant_disease.models.store import Trained, arrays, build
 from plant_disease.training import engine as engines
@@ -19,11 +19,11 @@ from plant_disease.training.cpu_layers import CPU_KERNELS, depthwise_conv
 from plant_disease.training.distil import Student
 from plant_disease.training.join import joined_head
 from plant_disease.training.optimizers import ConvMuon
-from plant_disease.training.recipes import Recipe
+from plant_disease.training.recipe import Recipe
 from plant_disease.training.trainer import Trainer, photo_losses
 from tests.helpers import ROOT, TINY
 
-PLAIN = Recipe(epochs=1, batch=8, learning_rate=1e-2)
+PLAIN = Recipe().changed(epochs=1, batch=8, learning_rate=1e-2)
 
 
 def batch(count=8, size=32, classes=3):
@@ -44,7 +44,7 @@ def small_network():
 def test_focal_loss_as_worked_out_on_paper():
     """-0.25 (1 - p)^2 ln p, at p = 1/2 and p = 1/10."""
     logits, targets = np.log(np.float32([[0.5, 0.25, 0.25], [0.8, 0.1, 0.1]])), batch(2)[1]
-    assert np.asarray(photo_losses(targets, logits, replace(PLAIN, loss="focal"))) == pytest.approx(
+    assert np.asarray(photo_losses(targets, logits, PLAIN.changed(loss="focal"))) == pytest.approx(
         [0.043322, 0.466273], abs=1e-5
     )
 

@@ -2,23 +2,21 @@ import json
 import shutil
 import socket
 import subprocess
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import plant_disease
-from plant_disease import UserError
+from plant_disease import UserError, train
 from plant_disease.datasets.cache import cached
 from plant_disease.datasets.scan import scan
 from plant_disease.diagnosis.head import softmax
-from plant_disease.models.presets import preset_card
+from plant_disease.models.networks import preset_card
 from plant_disease.training import fit
 from plant_disease.training.batches import TrainingBatches
 from plant_disease.training.calibrate import fit_temperature, fit_threshold
 from plant_disease.training.checkpoint import STATE, Checkpoint
-from plant_disease.training.job import train
 from plant_disease.training.recipes import RECIPES
 from tests.helpers import COLOURS, TINY, command, json_lines, program, texture, tiny_recipe, write_classes
 
@@ -39,7 +37,7 @@ def tiny_call(classes, tmp_path, **changes):
 
 
 def accuracy(folder):
-    return plant_disease.load(folder).card.scores["crop/test"]["accuracy"]
+    return plant_disease.load(folder).card.scores["crop/test"].accuracy
 
 
 def test_own_crop_without_tensorflow(classes, leaf, tmp_path):
@@ -55,7 +53,7 @@ def test_own_crop_without_tensorflow(classes, leaf, tmp_path):
     assert model.diagnose(leaf).verdict == "unsure"
     assert ",'=<script>," in (tmp_path / "m/splits.csv").read_text()
     (scores,) = json_lines(command("evaluate", data, "--model", tmp_path / "m", "--json", "--out", tmp_path / "r"))
-    assert scores["photos"] == model.card.scores["crop/test"]["photos"] == 12  # Never its own training photos.
+    assert scores["photos"] == model.card.scores["crop/test"].photos == 12  # Never its own training photos.
     assert "<script>" not in (tmp_path / "r/report.html").read_text()
     with pytest.raises(UserError, match="already exists"):
         train([data], tmp_path / "m")
@@ -64,19 +62,19 @@ def test_own_crop_without_tensorflow(classes, leaf, tmp_path):
 def test_a_leaking_split_loses_its_training_copies(tmp_path, caplog):
     write_classes(tmp_path / "crop/train", 10)
     write_classes(tmp_path / "crop/test", 2)
-    card = train([tmp_path / "crop"], tmp_path / "m", start=str(TINY), head_only=True)
+    card = train([tmp_path / "crop"], tmp_path / "m", from_=str(TINY), head_only=True).card
     assert "Dropped 6 training-side photos" in caplog.text
-    assert card.training["photos"]["crop"] == {"test": 6, "train": 21, "val": 3}
+    assert card.training.photos["crop"] == {"test": 6, "train": 21, "val": 3}
 
 
 def test_a_parents_training_photos_are_never_held_out(classes, tmp_path):
-    train([classes], tmp_path / "first", start=str(TINY), head_only=True)
-    train([classes], tmp_path / "second", start=str(tmp_path / "first"), head_only=True, seed=5)
+    train([classes], tmp_path / "first", from_=str(TINY), head_only=True)
+    train([classes], tmp_path / "second", from_=str(tmp_path / "first"), head_only=True, seed=5)
     assert (tmp_path / "first/splits.csv").read_text() == (tmp_path / "second/splits.csv").read_text()
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(classes, tmp_path, monkeypatch):
-    options = {"preset": "mobres-residual", "recipe": tiny_recipe(tmp_path, loss="focal", sampling="macb")}
+    options = {"model": "mobres-residual", "recipe": tiny_recipe(tmp_path, loss="focal", sampling="macb")}
     train([classes], tmp_path / "whole", **options)
     save = fit.Run.save
 
@@ -103,9 +101,9 @@ def test_an_interrupted_run_resumes_to_the_same_weights(classes, tmp_path, monke
 
 def test_a_run_that_stops_improving_stops_early(classes, tmp_path):
     recipe = tiny_recipe(tmp_path, epochs=30, patience=1, mix=0.5, pretrained_rate=1e-12, cosine=False)
-    card = train([classes], tmp_path / "m", start=str(TINY), recipe=recipe, teacher=str(TINY))
+    card = train([classes], tmp_path / "m", from_=str(TINY), recipe=recipe, teacher=str(TINY)).card
     history = pd.read_csv(tmp_path / "m/history.csv")
-    assert len(history) < 30 and card.training["best_epoch"] == len(history) - 1
+    assert len(history) < 30 and card.training.best_epoch == len(history) - 1
     assert history.loss[0] > history.val_loss[0] + 1  # The teacher's terms count in training only.
     assert accuracy(tmp_path / "m") > 0.9
 
@@ -159,8 +157,8 @@ def test_jax_on_two_hosts(classes, tmp_path, monkeypatch):
 
 def test_batches_follow_from_the_seed_and_shield_lab_only_classes(classes):
     photos = cached(scan([classes]), 32)
-    photos["dataset"] = np.where(photos.label == "Bean___rust", "plantvillage", "mine")
-    card, recipe = preset_card("mobres", sorted(COLOURS), size=32), replace(RECIPES["field"], batch=32, mix=0)
+    photos = photos.changed(setting=np.where(photos.label == "Bean___rust", "lab", "field"))
+    card, recipe = preset_card("mobres", sorted(COLOURS), size=32), RECIPES["field"].changed(batch=32, mix=0)
     (images, targets, _), again, other = (TrainingBatches(photos, card, recipe, seed).get(1) for seed in (0, 0, 1))
     assert np.array_equal(images, again[0]) and not np.array_equal(images, other[0])
     lab = targets[:, 0, 1] == 1

@@ -87,8 +87,7 @@ def test_real_sick_leaves_are_poor_photos_only_once_spoiled(shared, field):
 
 @pytest.mark.parametrize(("kind", "iace"), [("savedmodel", True), ("litert", False), ("onnx", False)])
 def test_exports_give_the_commands_verdict_and_reason(tiny, tmp_path, kind, iace):
-    from plant_disease.export.formats import WRITERS
-    from plant_disease.export.graph import serving_function
+    from plant_disease.export import FORMATS, formats
     from plant_disease.models.blocks import body_of
     from plant_disease.models.store import restore
 
@@ -96,8 +95,8 @@ def test_exports_give_the_commands_verdict_and_reason(tiny, tmp_path, kind, iace
     card = replace(card, classes=[*card.classes[:2], "Other_plant"])
     (tiny / "model.json").write_text(card.to_json())
     model, whole = plant_disease.load(tiny), kind == "savedmodel"
-    function = serving_function(model.folder, body_of(restore(model.folder)), 1 if kind == "litert" else None, whole)
-    run = WRITERS[kind](function, card, tmp_path / "export", None)
+    draft = formats.Draft(model.folder, body_of(restore(model.folder)), FORMATS[kind])
+    run = getattr(formats, kind)(draft, tmp_path / "export")
     photos = [texture(1, colour) for colour in COLOURS.values()]
     photos += [SPOILS[flaw](photos[1]) for flaw in ("dark", "grey", *(("tiny", "long") if whole else ("blurred",)))]
     wanted = [(found.verdict, found.reason) for found in model.diagnose_many(photos)]

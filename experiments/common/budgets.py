@@ -4,14 +4,14 @@
 `quick` is what two cores finish in minutes.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
-
-from experiments.common.learn import Learned, at_size, fewer, learn
+from experiments.common.learn import Learned, at_size, learn
 from experiments.common.setting import Setting
-from plant_disease.training.recipes import RECIPES, Recipe
+from plant_disease.datasets.photos import Photos
+from plant_disease.training.recipe import Recipe
+from plant_disease.training.recipes import RECIPES
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,13 @@ class Budget:
 def on_a_cpu(
     hfa_size: int, hfa_epochs: int, mobres_size: int, mobres_epochs: int, photos: int
 ) -> tuple[Recipe, Recipe]:
-    hfa = replace(RECIPES["hfanet-paper"], epochs=hfa_epochs, optimizer="muon", learning_rate=3e-3, cosine=True)
-    mobres = replace(
-        RECIPES["tuned"], epochs=mobres_epochs, batch=32, learning_rate=3e-4, pretrained_rate=3e-4, patience=None
+    hfa = RECIPES["hfanet-paper"].changed(epochs=hfa_epochs, optimizer="muon", learning_rate=3e-3, cosine=True)
+    mobres = RECIPES["tuned"].changed(
+        epochs=mobres_epochs, batch=32, learning_rate=3e-4, pretrained_rate=3e-4, patience=None
     )
     return (
-        replace(hfa, epoch_photos=photos, options={"size": hfa_size}),
-        replace(mobres, epoch_photos=photos, validation="plain", options={"size": mobres_size}),
+        hfa.changed(epoch_photos=photos, options={"size": hfa_size}),
+        mobres.changed(epoch_photos=photos, validation="plain", options={"size": mobres_size}),
     )
 
 
@@ -45,8 +45,8 @@ BUDGETS = {
     "quick": Budget(*on_a_cpu(32, 4, 96, 2, 2400), val=10, rival_photos=50),
     "long": Budget(*on_a_cpu(64, 10, 128, 8, 4000)),
     "paper": Budget(
-        replace(RECIPES["hfanet-paper"], options={"size": 256}),
-        replace(RECIPES["mobres-paper"], options={"size": 128}),
+        RECIPES["hfanet-paper"].changed(options={"size": 256}),
+        RECIPES["mobres-paper"].changed(options={"size": 128}),
         "mobres",
         224,
     ),
@@ -88,14 +88,14 @@ def of(setting: Setting) -> Budget:
     return BUDGETS[setting.budget]
 
 
-def hfa_photos(setting: Setting, photos: pd.DataFrame, size: int = 0) -> pd.DataFrame:
+def hfa_photos(setting: Setting, photos: Photos, size: int = 0) -> Photos:
     photos = at_size(photos, size or of(setting).hfa.options["size"], setting.seed)
-    return fewer(photos, setting.seed, val=of(setting).val)
+    return photos.at_most(setting.seed, val=of(setting).val)
 
 
 def hfa_run(
     setting: Setting,
-    photos: pd.DataFrame,
+    photos: Photos,
     preset: str = "hfanet",
     loss: str = "focal",
     macb: bool = True,
@@ -105,7 +105,7 @@ def hfa_run(
     options = (recipe.options if preset == "hfanet" else {}) | options
     sampling = "macb" if macb else "shuffle"
     return learn(
-        setting, photos, preset, replace(recipe, loss=loss, sampling=sampling, pretrained=False, options=options)
+        setting, photos, preset, recipe.changed(loss=loss, sampling=sampling, pretrained=False, options=options)
     )
 
 
@@ -114,9 +114,9 @@ def hfa_switches(**changes: Any) -> dict[str, Any]:
     return {"stem": "hfa", "re": True, "se": True, "activation": "hard_silu", "iace": True} | changes
 
 
-def mobres_photos(setting: Setting, photos: pd.DataFrame) -> pd.DataFrame:
-    return fewer(at_size(photos, of(setting).mobres_size, setting.seed), setting.seed, val=of(setting).val)
+def mobres_photos(setting: Setting, photos: Photos) -> Photos:
+    return at_size(photos, of(setting).mobres_size, setting.seed).at_most(setting.seed, val=of(setting).val)
 
 
-def mobres_run(setting: Setting, photos: pd.DataFrame, start: Learned | None = None, **changes: Any) -> Learned:
-    return learn(setting, photos, of(setting).mobres_preset, replace(of(setting).mobres, **changes), start)
+def mobres_run(setting: Setting, photos: Photos, start: Learned | None = None, **changes: Any) -> Learned:
+    return learn(setting, photos, of(setting).mobres_preset, of(setting).mobres.changed(**changes), start)

@@ -5,14 +5,13 @@ import os
 import sys
 import timeit
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from plant_disease.diagnosis.card import Card
-from plant_disease.models.presets import preset_card
+from plant_disease.models.networks import preset_card
 from plant_disease.training.recipes import RECIPES
 
 OURS, KERAS, TORCH, TORCH_HALF = "ours", "plain Keras", "PyTorch float32", "PyTorch bfloat16"
@@ -36,7 +35,7 @@ def step_of(loop: str, card: Card, batch: int) -> Callable[[], object]:
     from plant_disease.training.engine import find_engine
     from plant_disease.training.network import trainer_for
 
-    engine, recipe = find_engine(), replace(RECIPES["mobres-paper"], batch=batch)
+    engine, recipe = find_engine(), RECIPES["mobres-paper"].changed(batch=batch)
     with engine.precision():
         trainer = trainer_for(build(card), card, recipe, False, None, engine)
         trainer.prepare(recipe, 1e-3, 100, engine)

@@ -36,7 +36,7 @@ def share(table: str, row: str, column: str, hits: np.ndarray | list[bool]) -> R
     """A percentage with its Wilson interval."""
     if not len(hits):
         return not_run(table, row, "no photos to score", column)
-    low, high = interval(float(np.mean(hits)), len(hits))
+    low, high = interval(np.asarray(hits))
     return Row(table, row, column, 100 * float(np.mean(hits)), 100 * low, 100 * high, len(hits))
 
 
@@ -56,7 +56,9 @@ def classification(
     yield share(table, row, f"{prefix}accuracy", probabilities.argmax(1) == labels)
     found = summary(probabilities, labels)
     for name in ("precision", "recall", "f1"):
-        yield Row(table, row, prefix + name.replace("f1", "F1"), 100 * found[f"macro_{name}"], photos=len(labels))
+        yield Row(
+            table, row, prefix + name.replace("f1", "F1"), 100 * getattr(found, f"macro_{name}"), photos=len(labels)
+        )
 
 
 def not_run(table: str, row: str, why: str, column: str = "") -> Row:

@@ -17,10 +17,13 @@ import plant_disease
 from experiments.common.manual import write_manual
 from experiments.common.results import RESULTS, Row, hardware, save_results
 from plant_disease.cli.main import guarded
+from plant_disease.datasets.photos import Photos
+from plant_disease.datasets.public import holds_downloads
+from plant_disease.datasets.record import without_leaks_from
 from plant_disease.datasets.scan import scan
-from plant_disease.diagnosis.folder import ModelFolder
+from plant_disease.diagnosis.folder import SPLITS, locate
 from plant_disease.files import write_text
-from plant_disease.training.job import as_parent_had_them, has_gpu
+from plant_disease.training.plan import has_gpu
 
 
 def short_hash(*parts: object) -> str:
@@ -34,7 +37,7 @@ def code_hash() -> str:
     return short_hash(*(path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))))
 
 
-def photos_hash(photos: pd.DataFrame) -> str:
+def photos_hash(photos: Photos) -> str:
     """The same wherever the data lies, and another for other photos, labels or splits."""
     sizes = [os.path.getsize(path) if os.path.isfile(path) else 0 for path in photos.path]
     return short_hash(list(zip(photos.label, photos.split, pd.factorize(photos.group)[0].tolist(), sizes, strict=True)))
@@ -57,20 +60,17 @@ class Setting:
         """Whether the budget is one for a CPU."""
         return self.budget != "paper"
 
-    def photos(self, name: str) -> pd.DataFrame:
+    def photos(self, name: str) -> Photos:
         """A data set of DATA, a folder inside it, or a folder or CSV. A user's own DATA stands in for PlantVillage."""
-        if name in ("plantvillage", "plantdoc", "plantvillagedoc", "all") and self.holds_public_sets():
+        if name in ("plantvillage", "plantdoc", "plantvillagedoc", "all") and holds_downloads(self.data):
             return scan([self.data], None if name == "all" else name)
         if name in ("plantvillage", "plantvillagedoc", "all"):
             return scan([self.data])
         return scan([name if os.path.exists(name) else self.data / name])
 
-    def unseen(self, name: str, *models: str) -> pd.DataFrame:
+    def unseen(self, name: str, *models: str) -> Photos:
         """As `photos`, with no photo held out that one of these shipped models was trained on."""
-        return reduce(as_parent_had_them, map(ModelFolder, models), self.photos(name))
-
-    def holds_public_sets(self) -> bool:
-        return any((self.data / name).is_dir() for name in ("plantvillage", "plantdoc"))
+        return reduce(without_leaks_from, (locate(model) / SPLITS for model in models), self.photos(name).hashed())
 
     def once(self, work: Callable[[], Any], *identity: object) -> Any:
         """`work`'s JSON result, computed only if this code, data, budget, seed and `identity` have none yet."""
@@ -85,7 +85,7 @@ class Setting:
 
 
 def run(
-    name: str, experiment: Callable[..., Iterable[Row]], data: Callable[[Setting], list[pd.DataFrame]] = lambda _: []
+    name: str, experiment: Callable[..., Iterable[Row]], data: Callable[[Setting], list[Photos]] = lambda _: []
 ) -> None:
     """Call `experiment` with the setting and the tables of photos that `data` gives; save and print its rows."""
     parser = argparse.ArgumentParser(f"python -m experiments.{name}")
@@ -110,7 +110,7 @@ def run(
             given.baseline,
         )
         tables = data(setting)
-        names = "+".join(dict.fromkeys(name for table in tables for name in table.dataset))
+        names = "+".join(dict.fromkeys(name for table in tables for name in table.datasets))
         names = re.sub(r"[^\w+]", "_", names)[:80]
         key = f"{names}-{short_hash(*map(photos_hash, tables))}" if tables else "generated"
         setting = replace(setting, key=key, stem=given.results / name / f"{key}-{setting.budget}")

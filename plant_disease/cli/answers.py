@@ -10,9 +10,10 @@ from pathlib import Path
 from plant_disease.cli.terminal import show
 from plant_disease.diagnosis.result import Diagnosis, Failure, percent
 from plant_disease.files import Replaceable, as_text
-from plant_disease.labels.names import display
+from plant_disease.labels.label import display
 from plant_disease.labels.notes import DISCLAIMER, note_on
 
+NAMED = 5  # Files under each piece of advice.
 CSV_COLUMNS = (
     "path",
     "verdict",
@@ -54,7 +55,9 @@ class Table:
         self.width = min(max(len(display(label)) for label in classes) + len(", >99%"), 50)
         self.every_candidate = every_candidate
         self.counts: dict[str, Counter[str]] = defaultdict(Counter)
-        self.notes: dict[str, None] = {}
+        self.caveats: dict[str, None] = {}
+        self.advised: Counter[str] = Counter()
+        self.examples: dict[str, list[str]] = defaultdict(list)
         self.last: Diagnosis | None = None
 
     def row(self, verdict: str, answer: object, path: str | None) -> None:
@@ -80,16 +83,22 @@ class Table:
                 for one in found.photos:
                     self.answer(one, one.path)
             counted = display(found.label) if found.verdict == "diagnosed" else found.outcome
-            self.notes |= dict.fromkeys([f"If {found.outcome}: {line}" for line in found.advice] + found.caveats)
+            self.caveats |= dict.fromkeys(found.caveats)
+            for line in found.advice:
+                self.advised[line] += len(paths)
+                self.examples[line] += map(str, paths[: NAMED - len(self.examples[line])])
             self.last = found
         for path in paths:
             self.counts[os.path.dirname(path or "") or "."][counted] += 1
 
     def end(self) -> None:
-        if self.notes:
+        if self.advised or self.caveats:
             show()
-        for note in sorted(self.notes):
-            show(note)
+        for line, count in self.advised.most_common():
+            show(line)
+            show(f"  For {', '.join(self.examples[line])}" + f" and {count - NAMED:,} more" * (count > NAMED))
+        for caveat in sorted(self.caveats):
+            show(caveat)
         if self.last and sum(counts.total() for counts in self.counts.values()) == 1:
             show_note(self.last)
         for folder, counts in self.counts.items():

@@ -54,13 +54,13 @@ def predict(
     table, failed, joined = Table(loaded.classes, top is not None), False, []
 
     def answers() -> Iterator[Diagnosis | Failure]:
-        for seen in track(loaded.looks(find_photos(photos)), "Diagnosing", total):
+        for seen in track(loaded.observe_many(find_photos(photos)), "Diagnosing", total):
             if together and not isinstance(seen, Failure):
                 joined.append(seen)
             else:
-                yield seen if isinstance(seen, Failure) else loaded.conclude([seen], crop, top or 3)
+                yield seen if isinstance(seen, Failure) else loaded.diagnosis_of([seen], crop, top or 3)
         if joined:
-            yield loaded.conclude(joined, crop, top or 3)
+            yield loaded.diagnosis_of(joined, crop, top or 3)
 
     with csv_writer(csv) if csv else nullcontext() as write_row:
         for found in answers():

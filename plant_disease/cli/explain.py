@@ -15,9 +15,9 @@ from plant_disease.cli import options
 from plant_disease.cli.diagnose import one_thread_for_blas
 from plant_disease.cli.terminal import complain, show
 from plant_disease.errors import PhotoError, UserError
-from plant_disease.explain import DEFAULT_METHOD, LIME_SAMPLES, TITLES
+from plant_disease.explain import DEFAULT_METHOD, LIME_SAMPLES, METHODS
 from plant_disease.files import prove_writable
-from plant_disease.labels.names import display
+from plant_disease.labels.label import display
 from plant_disease.parallel import CORES, ordered_map
 from plant_disease.partials import partial_in
 from plant_disease.progress import track
@@ -41,7 +41,9 @@ def save_figure(png: bytes, photo: str, ending: str, out: Path) -> Path:
 @click.command()
 @options.photos
 @options.model
-@click.option("--method", default=DEFAULT_METHOD, show_default=True, metavar="A,B", help=f"Any of {', '.join(TITLES)}.")
+@click.option(
+    "--method", default=DEFAULT_METHOD, show_default=True, metavar="A,B", help=f"Any of {', '.join(METHODS)}."
+)
 @click.option("--class", "label", metavar="NAME", help="Explain this class, not the best one.")
 @options.crop
 @click.option("--paths", is_flag=True, help="Also draw each Mob-Res path.")
@@ -88,7 +90,7 @@ def explain(
             return Failure(path, str(error)), b""
         return explained, explained.png()
 
-    many_passes = faithfulness or bool({"lime", "occlusion"} & set(methods))  # These use every core themselves.
+    many_passes = faithfulness or any(METHODS[name].slow for name in methods)  # These use every core themselves.
     results = map(one, found) if many_passes or len(found) == 1 else ordered_map(one, found, CORES)
     for path, (result, png) in zip(found, track(results, "Explaining", len(found)), strict=True):
         written = {}

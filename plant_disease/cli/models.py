@@ -9,6 +9,7 @@ import click
 from plant_disease import load
 from plant_disease.cli import options
 from plant_disease.cli.terminal import show
+from plant_disease.export import FORMATS
 
 if TYPE_CHECKING:
     from plant_disease.diagnosis.card import Card
@@ -18,25 +19,26 @@ FEW_PHOTOS = 100
 
 def show_card(name: object, card: "Card") -> None:
     from plant_disease.labels.crops import crops_of
-    from plant_disease.labels.names import display
+    from plant_disease.labels.label import display
 
     show(f"{name}: {card.architecture}, {card.size} px{', IACE' * card.iace}, {len(card.classes)} classes")
-    if summary := card.training.get("summary"):
+    if summary := card.training.summary:
         show(f"  {summary}")
     if crops := crops_of(card.classes):
         show(f"  Crops: {', '.join(crops)}")
     if card.lab_only:
         listed = "every class" if card.lab_only == card.classes else "; ".join(map(display, card.lab_only))
         show(f"  Learned from lab photos only: {listed}")
-    crossed = card.training.get("cross_validation")
+    crossed = card.training.cross_validation
     parts = card.scores | ({"cross-validation": crossed} if crossed else {})
     for part, scores in parts.items():
-        spread = f"{scores['accuracy_low']:.1%} to {scores['accuracy_high']:.1%}"
-        show(f"  {part}: {scores['accuracy']:.1%} right ({spread}) on {scores['photos']:,} photos")
-    if parts and (most := max(parts.values(), key=lambda scores: scores["photos"]))["photos"] < FEW_PHOTOS:
+        show(f"  {part}: {scores}")
+    for path, alone in (card.training.paths_alone or {}).items():
+        show(f"  The {path} path alone: " + ", ".join(f"{part} {right:.1%}" for part, right in alone.items()))
+    if parts and (most := max(parts.values(), key=lambda scores: scores.photos)).photos < FEW_PHOTOS:
         show(
-            f"  These scores are rough: {most['photos']} photos show only that it is right between "
-            f"{most['accuracy_low']:.0%} and {most['accuracy_high']:.0%} of the time (95% interval), on photos like "
+            f"  These scores are rough: {most.photos} photos show only that it is right between "
+            f"{most.accuracy_low:.0%} and {most.accuracy_high:.0%} of the time (95% interval), on photos like "
             "these. More photos narrow that."
         )
 
@@ -58,7 +60,7 @@ def models(names: tuple[str, ...], as_json: bool) -> None:
 
 @click.command()
 @options.model
-@click.option("--format", "kind", type=click.Choice(["savedmodel", "litert", "onnx"]), required=True)
+@click.option("--format", "kind", type=click.Choice(list(FORMATS)), required=True)
 @click.option("--out", type=options.PATH, required=True, help="A folder for savedmodel, a file for the others.")
 @click.option("--quantize", type=click.Choice(["fp16", "int8"]), help="For litert.")
 @click.option(

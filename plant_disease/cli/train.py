@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+import plant_disease
 from plant_disease.cli import options
 from plant_disease.cli.models import show_card
 from plant_disease.cli.terminal import show
@@ -14,8 +15,8 @@ from plant_disease.cli.terminal import show
 @click.command()
 @options.data
 @options.new_model
-@click.option("--model", "preset", metavar="PRESET", help="A network, such as hfanet, mobres, mobres-field or dinov2.")
-@click.option("--from", "start", metavar="M", help="Start from this model (field, unless --model is given).")
+@click.option("--model", metavar="PRESET", help="A network, such as hfanet, mobres, mobres-field or dinov2.")
+@click.option("--from", "from_", metavar="M", help="Start from this model (field, unless --model is given).")
 @click.option("--head-only/--fine-tune", default=None, help="The last layer alone (the default without a GPU), or all.")
 @click.option("--recipe", metavar="NAME", help="A recipe's name or JSON file (tuned).")
 @click.option("--epochs", type=click.IntRange(1), metavar="N")
@@ -25,16 +26,10 @@ from plant_disease.cli.terminal import show
 @click.option("--teacher", metavar="M", help="Distil from this model.")
 def train(data: tuple[Path, ...], out: Path, **choices: Any) -> None:
     """Train a model on your photos. DATA is class folders (also under train/val/test), or a CSV list."""
-    from plant_disease.training.checkpoint import Checkpoint
-    from plant_disease.training.job import train
-
-    result = train(data, out, **choices)
-    if isinstance(result, Checkpoint):
-        show(
-            f"Trained {result.path}. Where TensorFlow is installed, `plant-disease finish` makes a model folder of it."
-        )
-    else:
-        show_card(out, result)
+    try:
+        show_card(out, plant_disease.train(data, out, **choices).card)
+    except plant_disease.UnfinishedError as unfinished:
+        show(str(unfinished))
 
 
 @click.command()

@@ -1,1 +1,1 @@
-"""From folders and lists to splits and batches. A set of photos is a DataFrame: see `scan.COLUMNS`."""
+"""From folders and lists to splits and batches. They pass between parts as `photos.Photos`."""

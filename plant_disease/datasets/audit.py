@@ -1,28 +1,50 @@
 """What is wrong with a data set, before it is trained on."""
 
+from collections import defaultdict
+from dataclasses import dataclass
 from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from plant_disease.datasets.duplicates import components, fingerprint
 from plant_disease.datasets.overlaps import SKETCH, gist, overlapping, sketch
-from plant_disease.datasets.survey import mark_copies, survey
+from plant_disease.datasets.photos import Photos, varies
+from plant_disease.datasets.reading import mark_copies, read_each
 from plant_disease.diagnosis.diagnoser import Diagnoser
 from plant_disease.errors import PhotoError
 
 SIZE = 128  # Enough for copies alone.
 
 
-def examine(photos: pd.DataFrame, model: Diagnoser | None) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The readable photos, and the others' errors. A photo shares its `scene` number with its copies and crops."""
+@dataclass(frozen=True)
+class Audit:
+    photos: int
+    classes: dict[str, dict[str, int]]  # Photos by class and side.
+    extra_copies: int
+    unreadable: dict[str, str]  # Errors by path.
+    problems: dict[str, list[list[str]]]  # For each kind, the sets of files that have it.
 
-    def look(rgb: np.ndarray) -> list[np.ndarray]:
+    def to_dict(self) -> dict[str, Any]:
+        """What `audit --json` prints."""
+        counts = {name: len(sets) for name, sets in self.problems.items()}
+        return {
+            "photos": self.photos,
+            "classes": self.classes,
+            "counts": {"unreadable": len(self.unreadable), "extra_copies": self.extra_copies, **counts},
+            "unreadable": [{"path": path, "error": error} for path, error in self.unreadable.items()],
+            **self.problems,
+        }
+
+
+def examine(photos: Photos, model: Diagnoser | None) -> tuple[Photos, np.ndarray, dict[str, str]]:
+    """The readable photos; a number that each shares with its copies and crops; and the others' errors."""
+
+    def traits(rgb: np.ndarray) -> list[np.ndarray]:
         return [fingerprint(rgb), *((gist(model.runner.features(rgb)), sketch(rgb)) if model else ())]
 
     failed, good, prints, gists = {}, [], [], []
-    results = survey(list(photos.path), model.card.size if model else SIZE, look, "Reading")
+    results = read_each(list(photos.path), model.card.size if model else SIZE, traits, "Reading")
     with TemporaryFile() as sketches:  # 47 kB a photo, so not in memory.
         for path, result in zip(photos.path, results, strict=True):
             good.append(not isinstance(result, PhotoError))
@@ -34,41 +56,35 @@ def examine(photos: pd.DataFrame, model: Diagnoser | None) -> tuple[pd.DataFrame
                 gists.append(result[1])
                 sketches.write(result[2].tobytes())
         photos = mark_copies(photos[good], prints)
-        copies, pairs = photos.copies.to_numpy(), np.zeros((0, 2), int)
+        copies, pairs = photos.copies, np.zeros((0, 2), int)
         if gists:
             sketches.flush()
             pairs = overlapping(np.array(gists), np.memmap(sketches, SKETCH, "r"), copies)
-    return photos.assign(scene=components(len(photos), copies[pairs])[copies]), failed
+    return photos, components(len(photos), copies[pairs])[copies], failed
 
 
-def audit(photos: pd.DataFrame, crops: bool = True) -> dict[str, Any]:
-    """Counts, and the names of only those files that have a problem. Finding `crops` runs the default model."""
-    photos, failed = examine(photos, Diagnoser() if crops else None)
-    copied = photos[photos.copies.duplicated(keep=False)]
+def audit(photos: Photos, crops: bool = True) -> Audit:
+    """Finding `crops` runs the default model."""
+    photos, scenes, failed = examine(photos, Diagnoser() if crops else None)
+    sided, rows = photos.split != "", np.arange(len(photos))
 
-    def sets(table: pd.DataFrame, by: str, differing: str | None = None) -> list[list[str]]:
-        if differing:
-            table = table[table.groupby(by)[differing].transform("nunique") > 1]
-        return table.groupby(by, sort=False).path.agg(list).tolist()
+    def sets(by: np.ndarray, differing: np.ndarray, chosen: np.ndarray | slice = slice(None)) -> list[list[str]]:
+        """Of the chosen photos, those that share `by` but not `differing`."""
+        found = defaultdict(list)
+        for row in rows[chosen][varies(differing[chosen], by[chosen])]:
+            found[by[row]].append(photos.path[row])
+        return list(found.values())
 
-    found = {
-        "copies": sets(copied, "copies"),
-        "copies_across_splits": sets(copied[copied.split != ""], "copies", "split"),
-        "conflicting_labels": sets(copied, "copies", "label"),
-        "groups_across_splits": sets(photos[(photos.group != "") & (photos.split != "")], "group", "split"),
+    problems = {
+        "copies": sets(photos.copies, rows),
+        "copies_across_splits": sets(photos.copies, photos.split, sided),
+        "conflicting_labels": sets(photos.copies, photos.label),
+        "groups_across_splits": sets(photos.group, photos.split, sided & (photos.group != "")),
     }
     if crops:
-        cropped = photos[photos.groupby("scene").copies.transform("nunique") > 1]
-        found["crops"] = sets(cropped, "scene")
-        found["crops_across_splits"] = sets(cropped[cropped.split != ""], "scene", "split")
+        problems["crops"] = sets(scenes, photos.copies)
+        problems["crops_across_splits"] = sets(scenes, photos.split, sided & varies(photos.copies, scenes))
     classes: dict[str, dict[str, int]] = {}
-    for (label, side), count in photos.groupby(["label", "split"]).size().items():
-        classes.setdefault(label, {})[side or "unsplit"] = count
-    counts = {name: len(listed) for name, listed in found.items()}
-    return {
-        "photos": len(photos),
-        "classes": classes,
-        "counts": {"unreadable": len(failed), "extra_copies": int(photos.copies.duplicated().sum()), **counts},
-        "unreadable": [{"path": path, "error": error} for path, error in failed.items()],
-        **found,
-    }
+    for (label, side), own in sorted(photos.rows_by("label", "split").items()):
+        classes.setdefault(label, {})[side or "unsplit"] = len(own)
+    return Audit(len(photos), classes, len(photos) - len(set(photos.copies)), failed, problems)

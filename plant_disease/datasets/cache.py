@@ -16,10 +16,10 @@ from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
-import pandas as pd
 
 from plant_disease.datasets.duplicates import fingerprint
-from plant_disease.datasets.survey import mark_copies, readable, survey
+from plant_disease.datasets.photos import Photos
+from plant_disease.datasets.reading import mark_copies, read_each, readable
 from plant_disease.errors import PhotoError
 from plant_disease.files import staged
 from plant_disease.progress import log
@@ -51,8 +51,8 @@ def identity(path: str) -> str:
     return hashlib.blake2b(ascii(known).encode(), digest_size=16).hexdigest()
 
 
-def cached(photos: pd.DataFrame, size: int) -> pd.DataFrame:
-    """The readable photos, with their copies marked and the columns `shard` and `slot` that `pixels` takes."""
+def cached(photos: Photos, size: int) -> Photos:
+    """The readable photos, with their copies marked and the `shard` and `slot` that `pixels` takes."""
     folder, names = cache_folder(size), [identity(path) for path in photos.path]
     wanted = dict(zip(names, photos.path, strict=True))
     found: dict[str, tuple[str, int, np.ndarray] | PhotoError] = {}
@@ -88,13 +88,13 @@ def cached(photos: pd.DataFrame, size: int) -> pd.DataFrame:
                 with suppress(EOFError, ValueError, BadZipFile):  # A power cut's leavings: decode those photos again.
                     take(path)
     missing = [name for name in wanted if name not in found]
-    results = survey([wanted[name] for name in missing], size, lambda rgb: (rgb, fingerprint(rgb)), "Decoding")
+    results = read_each([wanted[name] for name in missing], size, lambda rgb: (rgb, fingerprint(rgb)), "Decoding")
     decoded = zip(missing, results, strict=True)
     for first in decoded:
         store(chain([first], islice(decoded, SHARD_PHOTOS - 1)))
     photos, places = readable(photos, [found[name] for name in names])
     shards, slots, prints = zip(*places, strict=True)
-    return mark_copies(photos.assign(shard=shards, slot=slots), prints)
+    return mark_copies(photos.changed(shard=shards, slot=slots), prints)
 
 
 def pixels(shard: str, slot: int) -> np.ndarray:

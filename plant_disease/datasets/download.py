@@ -2,42 +2,13 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from plant_disease.datasets import remote
+from plant_disease.datasets.public import Repository, repositories
 from plant_disease.errors import UserError
 from plant_disease.files import staged
 from plant_disease.progress import log, track
-
-BY_HAND = {
-    "plant_disease_expert": "Plant Disease Expert (kaggle.com; needs a login)",
-    "sugarcane": "the Sugarcane Leaf Disease Dataset (doi.org/10.17632/9424skmnrk.1; needs a browser)",
-}
-
-
-@dataclass(frozen=True)
-class Source:
-    url: str
-    commit: str
-    paths: dict[str, str]  # Their folders and files, to ours.
-    batch: int  # Files to a request.
-
-
-SOURCES = {
-    "plantvillage": Source(
-        "https://github.com/spMohanty/PlantVillage-Dataset",
-        "40789680ba2e6382608dba47b397688fcbd0d04a",
-        {"raw/color": "", "leaf-map.json": "leaf-map.json"},
-        2000,
-    ),
-    "plantdoc": Source(
-        "https://github.com/pratikkayal/PlantDoc-Dataset",
-        "5467f6012d78d1c446145d5f582da6096f852ae8",
-        {"train": "train", "test": "test"},
-        250,
-    ),
-}
 
 
 def windows_name(name: str) -> str:
@@ -47,7 +18,7 @@ def windows_name(name: str) -> str:
     return name if len(name) <= 120 else f"{name[:100]}_{name[-10:]}"
 
 
-def listing(source: Source) -> list[tuple[Path, str]]:
+def listing(source: Repository) -> list[tuple[Path, str]]:
     """Each file's path here, and git's name for its content. Paths that would collide here get part of that name."""
     files = {PurePosixPath(path): blob for path, blob in remote.files(source.url, source.commit, list(source.paths))}
     found: list[tuple[Path, str]] = []
@@ -62,7 +33,7 @@ def listing(source: Source) -> list[tuple[Path, str]]:
     ]
 
 
-def download(source: Source, folder: Path) -> None:
+def download(source: Repository, folder: Path) -> None:
     """`folder` appears only when it is whole, so nothing trains on half a data set."""
     if folder.exists():
         log.info(f"{folder} is already there.")
@@ -82,5 +53,5 @@ def download(source: Source, folder: Path) -> None:
 
 
 def download_all(folder: Path) -> None:
-    for name, source in SOURCES.items():
+    for name, source in repositories().items():
         download(source, folder / name)

@@ -9,7 +9,8 @@ from plant_disease.datasets.sides import SPLITS, split_name
 from plant_disease.errors import UserError
 from plant_disease.imaging.find import entries, is_photo, photos_under
 from plant_disease.labels.crops import is_crop
-from plant_disease.labels.names import is_condition, is_leaf, joined
+from plant_disease.labels.label import Label
+from plant_disease.labels.names import is_condition, joined
 from plant_disease.progress import log
 
 
@@ -46,21 +47,12 @@ def is_deep(folder: Path) -> bool:
 
 def is_wrapper(folder: Path, split: str) -> bool:
     """Whether a lone folder is one that an archive left, not the only class of a split or of the non-leaves."""
-    return is_leaf(folder.name) and not (split and is_class(folder)) and is_deep(folder)
+    return Label.of(folder.name).leaf and not (split and is_class(folder)) and is_deep(folder)
 
 
 def mixes_health(folder: Path) -> bool:
     """Whether its subfolders are named for both healthy and sick leaves, so that it cannot be one class."""
-    return (
-        len(
-            {
-                "healthy" in re.split(r"[\W_]+", path.name.lower())
-                for path in subfolders(folder)
-                if is_condition(path.name)
-            }
-        )
-        > 1
-    )
+    return len({Label.of(path.name).healthy for path in subfolders(folder) if is_condition(path.name)}) > 1
 
 
 def holds_conditions(folder: Path) -> bool:

@@ -1,21 +1,70 @@
-"""What is known about the public data sets: names, credits, which were shot in a lab, and PlantVillage's leaves."""
+"""What is known of each public data set, in one table."""
 
-import json
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
-import pandas as pd
+from plant_disease.datasets.photos import FIELD, LAB
+from plant_disease.labels.names import key
 
-from plant_disease.labels.names import is_leaf, key
 
-CREDITS = {
-    "plantvillage": "PlantVillage: Hughes and Salathé 2015, github.com/spMohanty/PlantVillage-Dataset, CC BY-SA 3.0",
-    "plantdoc": "PlantDoc: Singh et al. 2020, github.com/pratikkayal/PlantDoc-Dataset, CC BY 4.0",
-    "nonleaf": "ImageNet: Deng et al. 2009, copyright with the photographers",
-    "plant_disease_expert": "Plant Disease Expert, on Kaggle",
+@dataclass(frozen=True)
+class Repository:
+    url: str
+    commit: str
+    paths: dict[str, str]  # Their folders and files, to ours.
+    batch: int  # Files to a request.
+
+
+@dataclass(frozen=True)
+class PublicSet:
+    credit: str
+    setting: str = FIELD
+    home: Repository | str | None = None  # Text says where a person can get it.
+    joined: bool = True  # Whether the folder that `download` fills means this set too.
+
+
+PUBLIC = {
+    "plantvillage": PublicSet(
+        "PlantVillage: Hughes and Salathé 2015, github.com/spMohanty/PlantVillage-Dataset, CC BY-SA 3.0",
+        LAB,
+        Repository(
+            "https://github.com/spMohanty/PlantVillage-Dataset",
+            "40789680ba2e6382608dba47b397688fcbd0d04a",
+            {"raw/color": "", "leaf-map.json": "leaf-map.json"},
+            2000,
+        ),
+    ),
+    "plantdoc": PublicSet(
+        "PlantDoc: Singh et al. 2020, github.com/pratikkayal/PlantDoc-Dataset, CC BY 4.0",
+        FIELD,
+        Repository(
+            "https://github.com/pratikkayal/PlantDoc-Dataset",
+            "5467f6012d78d1c446145d5f582da6096f852ae8",
+            {"train": "train", "test": "test"},
+            250,
+        ),
+    ),
+    "nonleaf": PublicSet("ImageNet: Deng et al. 2009, copyright with the photographers"),
+    "plant_disease_expert": PublicSet(  # Not joined: it seems to hold altered copies of PlantVillage's photos.
+        "Plant Disease Expert, on Kaggle", LAB, "Plant Disease Expert (kaggle.com; needs a login)", joined=False
+    ),
 }
-LAB = ("plantvillage", "plant_disease_expert")
-MAP_CLASSES = {"Apple_Frogeye Spot": "Apple___Black_rot"}  # Where leaf-map.json has another name than the folder.
+# A folder of this name may as well hold a user's own photos, so it gets no credit by its name.
+BY_HAND = {"sugarcane": "the Sugarcane Leaf Disease Dataset (doi.org/10.17632/9424skmnrk.1; needs a browser)"}
+
+
+def by_hand() -> dict[str, str]:
+    """Where to get the sets that cannot be downloaded."""
+    return {name: one.home for name, one in PUBLIC.items() if isinstance(one.home, str)} | BY_HAND
+
+
+def repositories() -> dict[str, Repository]:
+    return {name: one.home for name, one in PUBLIC.items() if isinstance(one.home, Repository)}
+
+
+def holds_downloads(folder: Path) -> bool:
+    return any((folder / name).is_dir() for name in repositories())
 
 
 def dataset_name(source: Path) -> str:
@@ -23,28 +72,5 @@ def dataset_name(source: Path) -> str:
     path = Path(os.path.abspath(source))
     ending = [part for part in path.parts if part not in ("raw", "color", "Image Data base")][-1]
     return next(
-        (name for name in CREDITS if key(ending).removesuffix("master").removesuffix("dataset") == key(name)), path.stem
+        (name for name in PUBLIC if key(ending).removesuffix("master").removesuffix("dataset") == key(name)), path.stem
     )
-
-
-def kinds(photos: pd.DataFrame) -> pd.Series:
-    """ "lab", "field" (every other leaf photo, a user's own included) or "other" (no leaf)."""
-    leaf = photos.label.map({label: is_leaf(label) for label in set(photos.label)}).astype(bool)
-    return photos.dataset.isin(LAB).map({True: "lab", False: "field"}).where(leaf, "other")
-
-
-def leaf_groups(photos: pd.DataFrame, folder: Path) -> list[str]:
-    """The leaf of each photo, by PlantVillage's leaf-map.json in `folder` or up to two folders above it."""
-    folder = Path(os.path.abspath(folder))
-    maps = [path for parent in (folder, *folder.parents[:2]) if (path := parent / "leaf-map.json").is_file()]
-    leaves: dict[str, list[str]] = json.loads(maps[0].read_bytes()) if maps else {}
-
-    def leaf(path: str, label: str) -> str:
-        name = os.path.splitext(os.path.basename(path))[0].split("___")[-1].split("copy")[0].strip().lower()
-        for entry in leaves.get(name) or leaves.get(name.replace("_tgs_", "_"), []):  # The map drops target spot's tag.
-            named = entry.split(":::")[0]
-            if key(MAP_CLASSES.get(named, named)) == key(label):
-                return entry
-        return ""
-
-    return list(map(leaf, photos.path, photos.label))

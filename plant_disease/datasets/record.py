@@ -3,59 +3,73 @@
 import hashlib
 import io
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from plant_disease.datasets.public import CREDITS
+from plant_disease.datasets.photos import Photos, among, mapped
+from plant_disease.datasets.public import PUBLIC
 from plant_disease.files import as_text
 from plant_disease.labels.names import canonical, key
+from plant_disease.progress import log
 
 
-def digest(path: str) -> str:
-    try:
-        with open(path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    except (OSError, ValueError):
-        return ""  # Decoding it will say why.
-
-
-def splits_csv(photos: pd.DataFrame) -> bytes:
-    table = photos[["split", "label"]].assign(file=photos.path.map(os.path.basename)).map(as_text)
-    out = io.BytesIO()
-    table.assign(digest=photos.path.map(digest)).to_csv(out, index=False, lineterminator="\n", errors="replace")
+def splits_csv(photos: Photos) -> bytes:
+    files = list(map(os.path.basename, photos.path))
+    table = pd.DataFrame({"split": photos.split, "label": photos.label, "file": files}, dtype=object).map(as_text)
+    table.assign(digest=photos.hashed().digest).to_csv(
+        out := io.BytesIO(), index=False, lineterminator="\n", errors="replace"
+    )
     return out.getvalue()
 
 
-def name_digests(labels: pd.Series, files: pd.Series) -> list[str]:
+def name_digests(labels: np.ndarray, files: Iterable[str]) -> list[str]:
     """A public set's photo keeps its class and its name when it is resized or saved in another format."""
-    classes = {label: key(canonical(label)) for label in set(labels)}
-    names = (f"{classes[label]}/{key(Path(file).stem)}" for label, file in zip(labels, files, strict=True))
+    classes = mapped(labels, lambda label: key(canonical(label)))
+    names = (f"{label}/{key(Path(file).stem)}" for label, file in zip(classes, files, strict=True))
     return [hashlib.sha256(name.encode(errors="replace")).hexdigest()[:16] for name in names]
 
 
-def compact_record(full: pd.DataFrame) -> str:
+def compact_record(record: Path) -> str:
     """A shipped model's splits.csv: each photo's side by the digest of its content, and by that of its name."""
-    named = pd.DataFrame({"split": full.split, "digest": name_digests(full.label, full.file)})
+    full = pd.read_csv(record, dtype=str, keep_default_na=False)
+    named = pd.DataFrame({"split": full.split, "digest": name_digests(full.label.to_numpy(), full.file)})
     rows = pd.concat([full[["split", "digest"]], named.drop_duplicates().drop_duplicates("digest", keep=False)])
     return str(rows.drop_duplicates("digest").sort_values(["split", "digest"]).to_csv(index=False, lineterminator="\n"))
 
 
-def sides(record: Path) -> pd.Series:
-    return pd.read_csv(record, dtype=str).drop_duplicates("digest").set_index("digest").split
+def sides_of(digests: Iterable[str], record: Path) -> np.ndarray:
+    known = pd.read_csv(record, dtype=str).drop_duplicates("digest")
+    sides = dict(zip(known.digest, known.split, strict=True))
+    return np.array([sides.get(one, "") for one in digests], object)
 
 
-def recorded_splits(photos: pd.DataFrame, record: Path) -> pd.Series:
-    """Each photo's side in that run, or "" if the run did not use that very file."""
-    return photos.path.map(digest).map(sides(record)).fillna("")
+def as_recorded(photos: Photos, record: Path) -> Photos:
+    """Those very files that the run used, on the sides that they had."""
+    photos = photos.hashed()
+    sides = sides_of(photos.digest, record)
+    return photos.changed(split=sides)[sides != ""]
 
 
-def seen_splits(photos: pd.DataFrame, record: Path) -> pd.Series:
-    """As `recorded_splits`, but public photos are known by name too, and a group that was trained on counts whole."""
+def seen_splits(photos: Photos, record: Path) -> np.ndarray:
+    """Each photo's side in the run, or "".
+
+    Public photos are known by name too, and a group that was trained on counts whole.
+    """
     if not record.is_file():
-        return pd.Series("", photos.index)
-    by_name = pd.Series(name_digests(photos.label, photos.path), photos.index).map(sides(record))
-    seen = recorded_splits(photos, record)
-    seen = seen.where(seen != "", by_name.where(photos.dataset.isin(CREDITS))).fillna("")
-    trained = (seen == "train").groupby(photos.group).transform("any") & (photos.group != "")
-    return seen.mask(trained & (seen == ""), "train")
+        return np.full(len(photos), "", object)
+    seen = sides_of(photos.hashed().digest, record)
+    if (unknown := (seen == "") & among(photos.dataset, PUBLIC)).any():
+        seen[unknown] = sides_of(name_digests(photos.label[unknown], photos.path[unknown]), record)
+    seen[(seen == "") & among(photos.group, set(photos.group[seen == "train"]) - {""})] = "train"
+    return seen
+
+
+def without_leaks_from(photos: Photos, record: Path) -> Photos:
+    """A photo that the record's run was trained on must not be held out; one without a side takes the run's."""
+    seen = seen_splits(photos, record)
+    if moved := ((seen == "train") & among(photos.split, ("val", "test"))).sum():
+        log.warning(f"Moved {moved:,} held-out photos to training, as {record.parent} was trained on them.")
+    return photos.changed(split=np.where((seen == "train") | (photos.split == ""), seen, photos.split))

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from plant_disease.diagnosis.records import Scores, Training
 from plant_disease.errors import UserError
 
 FORMAT = 2
@@ -14,14 +15,14 @@ class Card:
     architecture: str
     options: dict[str, Any]  # The builder's arguments; always holds the input's `size`.
     iace: bool
-    paths: list[str]  # A name for each last feature map, in the order of the head's rows.
+    network_paths: list[str]  # A name for each last feature map, in the order of the head's rows.
     classes: list[str]
     min_confidence: float = 0.0
     min_confidence_by_class: dict[str, float] = field(default_factory=dict)
     max_novelty: float = 4.0  # No photo can exceed this.
     lab_only: list[str] = field(default_factory=list)  # Classes that were never trained on a field photo.
-    training: dict[str, Any] = field(default_factory=dict)
-    scores: dict[str, Any] = field(default_factory=dict)
+    training: Training = field(default_factory=Training)
+    scores: dict[str, Scores] = field(default_factory=dict)  # By "dataset/side".
     checksums: dict[str, int] = field(default_factory=dict)
     photo_limits: dict[str, float] = field(default_factory=dict)  # Where they differ from quality.py's.
 
@@ -32,15 +33,24 @@ class Card:
     def resized(self, size: int) -> "Card":
         return replace(self, options=self.options | {"size": size})
 
+    def noting(self, **facts: Any) -> "Card":
+        """With these fields of its training record set."""
+        return replace(self, training=replace(self.training, **facts))
+
     def to_json(self) -> str:
-        return json.dumps({"format": FORMAT, **asdict(self)}, indent=1) + "\n"
+        values = {name.removeprefix("network_"): value for name, value in asdict(self).items()}
+        return json.dumps({"format": FORMAT, **values, "training": self.training.to_dict()}, indent=1) + "\n"
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Card":
         values = json.loads(text)
         if (version := values.pop("format")) > FORMAT:
             raise UserError(f"it has format {version}, and this version reads up to {FORMAT}; upgrade plant-disease")
-        card = cls(**values)
+        values["network_paths"], values["training"] = (
+            values.pop("paths"),
+            Training.from_dict(values.get("training", {})),
+        )
+        card = cls(**values | {"scores": {part: Scores(**own) for part, own in values.get("scores", {}).items()}})
         limits = [card.min_confidence, card.max_novelty, *card.min_confidence_by_class.values()]
         limits += card.photo_limits.values()
         if card.size < 1 or min(limits) < 0 or not all(isinstance(name, str) for name in card.classes + card.lab_only):

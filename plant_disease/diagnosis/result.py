@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from plant_disease.labels.names import crop_and_condition, display
+from plant_disease.labels.label import Label, display
 
 
 def percent(probability: float) -> str:
@@ -42,11 +42,11 @@ class Diagnosis:
 
     @property
     def crop(self) -> str | None:
-        return crop_and_condition(self.label)[0]
+        return Label.of(self.label).crop
 
     @property
     def condition(self) -> str:
-        return crop_and_condition(self.label)[1]
+        return Label.of(self.label).condition
 
     @property
     def outcome(self) -> str:
@@ -56,6 +56,12 @@ class Diagnosis:
 
     def __str__(self) -> str:
         return f"{self.outcome.capitalize()}; perhaps {self.top[0]}" if self.verdict == "unsure" else str(self.top[0])
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        lines = [*(f"or {one}" for one in self.top[1:]), *self.advice, *self.caveats]
+        return f"<b>{escape(str(self))}</b><ul>" + "".join(f"<li>{escape(line)}</li>" for line in lines) + "</ul>"
 
     def to_dict(self) -> dict[str, Any]:
         """What `predict --json` prints."""

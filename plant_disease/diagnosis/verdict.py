@@ -7,24 +7,23 @@ import numpy as np
 
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.quality import LIMITS
-from plant_disease.labels.names import crop_and_condition, is_leaf, key
+from plant_disease.labels.label import Label
 
 VERDICTS = ("diagnosed", "unsure", "not_a_leaf")
 DIAGNOSED, UNSURE, NOT_A_LEAF = range(3)
 REASONS = (None, "low_confidence", "unknown_plant", "poor_photo", "photos_disagree")  # For being unsure.
 LOW_CONFIDENCE, UNKNOWN_PLANT, POOR_PHOTO, PHOTOS_DISAGREE = range(1, 5)
-OTHER_PLANT = "Other_plant"
 OTHER_CROPS = 0.1  # What is left of the other crops' probability once the user has named one.
 
 
 class Judge:
     def __init__(self, card: Card) -> None:
         self.max_novelty = np.float32(card.max_novelty)
-        self.crops = np.array([crop_and_condition(label)[0] or "" for label in card.classes])
-        self.leaf = np.array([is_leaf(label) for label in card.classes])
-        self.healthy = np.array(["healthy" in label.lower().replace("unhealthy", "") for label in card.classes])
-        self.known = self.leaf & np.array([key(label) != key(OTHER_PLANT) for label in card.classes])
-        self.sick = self.known & ~self.healthy
+        labels = [Label.of(name) for name in card.classes]
+        self.crops = np.array([label.crop or "" for label in labels])
+        self.leaf, self.known, self.healthy, self.sick = np.transpose(
+            [(label.leaf, label.known, label.healthy, label.sick) for label in labels]
+        )
         self.limits = {flaw: np.float32(card.photo_limits.get(flaw, limit)) for flaw, limit in LIMITS.items()}
         needed = [card.min_confidence_by_class.get(label, card.min_confidence) for label in card.classes]
         self.needed = np.array(needed, np.float32)
@@ -58,5 +57,5 @@ class Judge:
             return probabilities
         own = self.crops == crop
         weight = np.where(own | ~self.known, 1, OTHER_CROPS if own.sum() > 1 else 1)
-        limited = (probabilities + 1e-30) * own / (probabilities * weight).sum(1, keepdims=True)
-        return np.where(self.known[probabilities.argmax(1), None], limited, probabilities)
+        own_only = (probabilities + 1e-30) * own / (probabilities * weight).sum(1, keepdims=True)
+        return np.where(self.known[probabilities.argmax(1), None], own_only, probabilities)

@@ -1,10 +1,7 @@
 """What an answer says beyond its class: what the model could not check, and what would help."""
 
-from itertools import compress
-
 from plant_disease.diagnosis.card import Card
-from plant_disease.diagnosis.verdict import Judge
-from plant_disease.labels.names import crop_and_condition
+from plant_disease.labels.label import Label
 
 LISTED = 5  # More diseases than this are counted, not named.
 
@@ -31,14 +28,14 @@ RETAKE = {
 
 def caveats_by_crop(card: Card) -> dict[str, list[str]]:
     """Classes whose names hold no crop come under ""."""
-    conditions: dict[str, dict[str, str]] = {}
-    for label in compress(card.classes, Judge(card).known):
-        crop, condition = crop_and_condition(label)
-        conditions.setdefault(crop or "", {})[label] = condition.lower()
+    by_crop: dict[str, list[Label]] = {}
+    for label in map(Label.of, card.classes):
+        if label.known:
+            by_crop.setdefault(label.crop or "", []).append(label)
     found: dict[str, list[str]] = {}
-    for crop, known in conditions.items():
+    for crop, known in by_crop.items():
         notes = []
-        diseases = [condition for condition in known.values() if condition != "healthy"]
+        diseases = [label.condition.lower() for label in known if label.sick]
         if not diseases:
             notes.append("the model knows only healthy leaves, so it has not checked for any disease.")
         elif len(diseases) == 1 < len(known):
@@ -48,8 +45,8 @@ def caveats_by_crop(card: Card) -> dict[str, list[str]]:
             notes.append(f"the model knows only {listed}; a condition that it was never taught may get such a name.")
             if len(diseases) == len(known):
                 notes.append('the model has no class called "healthy", so a healthy leaf may get this answer too.')
-        if unproven := [condition for label, condition in known.items() if label in card.lab_only]:
-            listed = " and ".join("a healthy leaf" if condition == "healthy" else condition for condition in unproven)
+        if unproven := [label for label in known if label.name in card.lab_only]:
+            listed = " and ".join("a healthy leaf" if label.healthy else label.condition.lower() for label in unproven)
             notes.append(f"on a field photo, {listed} could not be ruled out (learned from lab photos only).")
         found[crop] = [f"{crop}: {note}" if crop else note[0].upper() + note[1:] for note in notes]
     return found

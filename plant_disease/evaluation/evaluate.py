@@ -1,68 +1,46 @@
 """`evaluate`: a model on labelled photos."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import average_precision_score
 
+from plant_disease.datasets.photos import Photos, mapped
+from plant_disease.datasets.reading import read_each_image, readable
 from plant_disease.datasets.record import seen_splits
-from plant_disease.datasets.scan import SPLITS, split_name
-from plant_disease.datasets.survey import readable, survey
+from plant_disease.datasets.sides import SPLITS, split_name
 from plant_disease.diagnosis.diagnoser import Diagnoser
 from plant_disease.diagnosis.folder import SPLITS as RECORD
 from plant_disease.diagnosis.quality import quality
 from plant_disease.errors import PhotoError, UserError
 from plant_disease.evaluation.faithfulness import score_maps
-from plant_disease.evaluation.metrics import confusion, per_class
+from plant_disease.evaluation.metrics import per_class
+from plant_disease.evaluation.result import Answers, Evaluation
 from plant_disease.evaluation.scores import scores
-from plant_disease.explain.cams import WEIGHTS
+from plant_disease.explain import ONE_PASS
 from plant_disease.explain.methods import explain
+from plant_disease.imaging.decode import squash
 from plant_disease.imaging.lighting import LEVELS, Change
+from plant_disease.labels.label import Label
 from plant_disease.labels.names import match
 from plant_disease.progress import log, track
 
 FAITHFULNESS_PHOTOS = 30
-HEADLINES = (
-    "{photos:,} photos (split: {split})",
-    "Accuracy {accuracy:.1%} (95% interval {accuracy_low:.1%} to {accuracy_high:.1%}), top-3 {top3:.1%}",
-    "Macro precision {macro_precision:.1%}, recall {macro_recall:.1%}, F1 {macro_f1:.1%}",
-    "Macro precision-recall AUC {macro_auc:.3f}, calibration error {calibration_error:.3f}",
-    "Diagnosed {diagnosed:.1%}, unsure {unsure:.1%}, not a leaf {not_a_leaf:.1%}",
-)
+OWN_CROP = "label"  # In place of a crop's name: each photo's own.
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    name: str
-    classes: list[str]
-    photos: pd.DataFrame  # Those that were scored, with `index` for the true class.
+class Seen(NamedTuple):
+    """Of one photo, a row for each change made to it."""
+
     probabilities: np.ndarray
-    figures: dict[str, Any]
-
-    def headlines(self) -> Iterator[str]:
-        found = self.figures
-        yield from (line.format(**found) for line in HEADLINES)
-        if found["diagnosed"]:
-            yield f"Right among the diagnosed: {found['diagnosed_right']:.1%}"
-        if len(found["datasets"]) > 1:
-            yield "Accuracy by data set: " + ", ".join(
-                f"{name} {value:.1%}" for name, value in found["datasets"].items()
-            )
-        if unknown := found["unknown_classes"]:
-            listed = ", ".join(f"{name} ({count:,})" for name, count in unknown.items())
-            yield f"Not scored, as the model lacks their class: {sum(unknown.values()):,} photos of {listed}"
-        if found["unreadable"]:
-            yield f"Not scored, as they could not be read: {len(found['unreadable']):,} photos"
-        for level, accuracy in found.get("lighting", {}).items():
-            yield f"Light, {level}: {accuracy:.1%}"
-        for method, areas in found.get("faithfulness", {}).items():
-            yield f"Map {method}: deletion AUC {areas['deletion_auc']:.3f}, insertion AUC {areas['insertion_auc']:.3f}"
+    novelty: np.ndarray
+    poor: np.ndarray
 
 
-def choose_split(model: Diagnoser, photos: pd.DataFrame, asked: str | None) -> tuple[pd.DataFrame, str]:
+def choose_split(model: Diagnoser, photos: Photos, asked: str | None) -> tuple[Photos, str]:
     """By default the test photos, else the validation photos, else all.
 
     Photos of the model's own run keep the side that they had then, so none that it trained on is scored by accident.
@@ -70,80 +48,99 @@ def choose_split(model: Diagnoser, photos: pd.DataFrame, asked: str | None) -> t
     name = split_name(asked or "")
     if name not in ("", "all", *SPLITS):
         raise UserError(f"the split must be train, val, test or all; received {asked!r}")
-    seen = seen_splits(photos, model.folder.path / RECORD) if name != "all" else pd.Series("", photos.index)
-    if (seen != "").any():
-        log.info(f"{(seen != '').sum():,} of these photos were in the model's own run, and keep their split from it.")
-        photos = photos.assign(split=seen.where(seen != "", photos.split))
-    name = name or next((side for side in ("test", "val") if side in set(photos.split)), "all")
-    if name == "all" and (seen == "train").any():
-        if (seen == "train").all():
+    if name == "all":
+        return photos, name
+    seen = seen_splits(photos, model.folder.path / RECORD)
+    if known := (seen != "").sum():
+        log.info(f"{known:,} of these photos were in the model's own run, and keep their split from it.")
+        photos = photos.changed(split=np.where(seen != "", seen, photos.split))
+    if not (name := name or next((side for side in ("test", "val") if side in photos.split), "")):
+        if (trained := seen == "train").all():
             raise UserError("the model was trained on all of these photos; --split all scores them even so")
-        log.warning(f"Left out {(seen == 'train').sum():,} photos that the model was trained on.")
-        photos = photos[seen != "train"]
-    if name != "all" and name not in set(photos.split):
+        if trained.any():
+            log.warning(f"Left out {trained.sum():,} photos that the model was trained on.")
+        return photos[~trained], "all"
+    if name not in photos.split:
         raise UserError(f"the data has no {name} photos; --split all scores every photo")
-    if name != "all" and (unsplit := photos.dataset[photos.split == ""]).size:
+    if unsplit := photos.side(""):
         log.warning(
-            f"Left out {unsplit.size:,} photos of {', '.join(unsplit.unique())} that are in no split; "
+            f"Left out {len(unsplit):,} photos of {', '.join(unsplit.datasets)} that are in no split; "
             "give them alone to score them."
         )
-    return photos if name == "all" else photos[photos.split == name], name
+    return photos.side(name), name
 
 
-def matched(photos: pd.DataFrame, classes: list[str]) -> tuple[pd.DataFrame, dict[str, int]]:
-    """The photos of classes that the model has, with their `index` in it; and counts of the others."""
-    names = {label: match(label, classes) for label in set(photos.label)}
-    photos = photos.assign(index=pd.Index(classes).get_indexer(photos.label.map(names)))
-    unknown = photos.label[photos["index"] < 0].value_counts().to_dict()
-    if len(unknown) == len(names):
+def matched(photos: Photos, classes: list[str]) -> tuple[Photos, dict[str, int]]:
+    """The photos of classes that the model has, under its names for them; and counts of the others."""
+    names = mapped(photos.label, lambda label: match(label, classes) or "")
+    unknown = dict(Counter(photos.label[names == ""]).most_common())
+    if not names.any():
         raise UserError(
             f"the model has none of these classes: {', '.join(f'{k} ({n:,} photos)' for k, n in unknown.items())}"
         )
-    return photos[photos["index"] >= 0], unknown
+    return photos.changed(label=names)[names != ""], unknown
 
 
-def answers(model: Diagnoser, photos: pd.DataFrame, changes: Mapping[str, Change]) -> list[Any]:
-    """Per photo, the probabilities and verdicts under each change; or its error."""
+def of_crop(photos: Photos, crop: str) -> Photos:
+    """A crop is named only of its own leaves, and of what is no crop's."""
+    own = mapped(photos.label, lambda label: Label.of(label).crop in (crop, None)).astype(bool)
+    if not own.any():
+        raise UserError(f"none of these photos is labelled as {crop}")
+    if not own.all():
+        log.info(f"Left out {(~own).sum():,} photos of other crops than {crop}.")
+    return photos[own]
 
-    def one(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        changed = [change(pixels) for change in changes.values()]
-        features = np.array([model.runner.features(one) for one in changed])
-        poor = model.judge.poor(np.transpose([quality(one, None, model.card.iace) for one in changed]))
-        probabilities = model.head.probabilities(model.head.logits(features))
-        return probabilities, model.judge.verdicts(probabilities, model.head.novelty(features), poor)
 
-    return list(survey(list(photos.path), model.card.size, one, "Scoring"))
+def answers(model: Diagnoser, photos: Photos, changes: Mapping[str, Change]) -> list[Seen | PhotoError]:
+    def one(pixels: np.ndarray, shape: tuple[int, int]) -> Seen:
+        views = [change(pixels) for change in changes.values()]
+        features = np.array([model.runner.features(view) for view in views])
+        poor = model.judge.poor(np.array([quality(view, shape, model.card.iace) for view in views]).T)
+        return Seen(model.head.probabilities(model.head.logits(features)), model.head.novelty(features), poor)
+
+    size = model.card.size
+    return list(read_each_image(list(photos.path), lambda image: one(squash(image, size), image.size), "Scoring"))
+
+
+def map_scores(model: Diagnoser, photos: Photos) -> dict[str, dict[str, float]]:
+    paths = photos.shuffled(0).path[:FAITHFULNESS_PHOTOS]
+    areas = [score_maps(model, explain(model, path, ONE_PASS), 0) for path in track(paths, "Maps", len(paths))]
+    return {name: pd.DataFrame([one[name] for one in areas]).mean().to_dict() for name in areas[0]}
 
 
 def evaluate(
-    model: Diagnoser, photos: pd.DataFrame, split: str | None = None, lighting: bool = False, faithfulness: bool = False
+    model: Diagnoser,
+    photos: Photos,
+    split: str | None = None,
+    crop: str | None = None,
+    lighting: bool = False,
+    faithfulness: bool = False,
 ) -> Evaluation:
+    crop = crop if crop == OWN_CROP else model.known_crop(crop)
     photos, side = choose_split(model, photos, split)
     photos, unknown = matched(photos, model.classes)
+    photos = of_crop(photos, crop) if crop and crop != OWN_CROP else photos
     changes: dict[str, Change] = LEVELS if lighting else {"original": np.asarray}
     results = answers(model, photos, changes)
     photos, found = readable(photos, results)
-    under_each, verdicts = map(np.array, zip(*found, strict=True))
-    plain, labels = list(changes).index("original"), photos["index"].to_numpy()
-    probabilities = under_each[:, plain]
-    table = per_class(confusion(labels, probabilities.argmax(1), len(model.classes))).query("photos > 0 or fp > 0")
-    table["auc"] = pd.Series({i: average_precision_score(labels == i, probabilities[:, i]) for i in set(labels)})
-    figures = {
-        "split": side,
-        **scores(probabilities, verdicts[:, plain], labels),
-        "macro_auc": float(table.auc.mean()),
-        "classes": table.astype(object).where(table.notna(), None).rename(model.classes.__getitem__).to_dict("index"),
-        "datasets": pd.Series(probabilities.argmax(1) == labels).groupby(photos.dataset).mean().to_dict(),
-        "unknown_classes": unknown,
-        "unreadable": [str(result) for result in results if isinstance(result, PhotoError)],
-    }
+    named = [Label.of(label).crop if crop == OWN_CROP else crop for label in photos.label]
+    under_each = np.array([model.judge.within(one.probabilities, own) for one, own in zip(found, named, strict=True)])
+    plain, labels = list(changes).index("original"), photos.class_numbers(model.classes)
+    probabilities, right = under_each[:, plain], under_each.argmax(2) == labels[:, None]
+    novelty, poor = np.array([one.novelty[plain] for one in found]), np.array([one.poor[plain] for one in found])
+    classes = per_class(probabilities, labels)
+    result = Evaluation(
+        **vars(scores(probabilities, model.judge.verdicts(probabilities, novelty, poor), labels)),
+        split=side,
+        crop=crop,
+        macro_auc=float(np.mean([row.auc for row in classes.values() if row.auc is not None])),
+        classes={model.classes[number]: row for number, row in classes.items()},
+        datasets={name: float(right[rows, plain].mean()) for name, rows in sorted(photos.rows_by("dataset").items())},
+        unknown_classes=unknown,
+        unreadable=[str(one) for one in results if isinstance(one, PhotoError)],
+        answers=Answers(model.folder.path.name, model.classes, photos, labels, probabilities),
+    )
     if lighting:
-        accuracies = (under_each.argmax(2) == labels[:, None]).mean(0).tolist()
-        figures["lighting"] = dict(zip(changes, accuracies, strict=True)) | {"overall": float(np.mean(accuracies))}
-    if faithfulness:
-        paths = photos.path.sample(frac=1, random_state=0).head(FAITHFULNESS_PHOTOS)
-        areas = [score_maps(model, explain(model, path, list(WEIGHTS)), 0) for path in track(paths, "Maps", len(paths))]
-        figures["faithfulness"] = {
-            name: pd.DataFrame([one[name] for one in areas]).mean().to_dict() for name in areas[0]
-        }
-    return Evaluation(model.folder.path.name, model.classes, photos, probabilities, figures)
+        levels = dict(zip(changes, right.mean(0).tolist(), strict=True))
+        result = replace(result, lighting=levels | {"overall": float(right.mean())})
+    return replace(result, faithfulness=map_scores(model, photos)) if faithfulness else result

@@ -1,37 +1,46 @@
 """Classification measures, on arrays."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
+from scipy.stats import binomtest
+from sklearn.metrics import average_precision_score, multilabel_confusion_matrix, precision_recall_fscore_support
+
+from plant_disease.diagnosis.records import Scores
 
 BINS = 10
 
 
-def interval(share: float, count: int) -> tuple[float, float]:
-    """Wilson's 95% interval for a share of `count` trials."""
-    z2 = 1.96**2 / count
-    reach = np.sqrt(z2 * share * (1 - share) + z2 * z2 / 4)
-    return max(0.0, float((share + z2 / 2 - reach) / (1 + z2))), min(1.0, float((share + z2 / 2 + reach) / (1 + z2)))
+def interval(hits: np.ndarray) -> tuple[float, float]:
+    """Wilson's 95% interval for their share."""
+    low, high = binomtest(int(np.sum(hits)), len(hits)).proportion_ci(method="wilson")
+    return float(low), float(high)
 
 
-def confusion(labels: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
-    """Rows are true classes."""
-    return np.bincount(labels * classes + predicted, minlength=classes**2).reshape(classes, classes)
+class ClassScores(NamedTuple):
+    photos: int
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+    precision: float
+    recall: float
+    f1: float
+    auc: float | None  # Under the precision-recall curve; None for a class without photos.
 
 
-def rates(tp: np.ndarray, fp: np.ndarray, fn: np.ndarray) -> dict[str, np.ndarray]:
-    return {
-        "precision": tp / np.maximum(tp + fp, 1),
-        "recall": tp / np.maximum(tp + fn, 1),
-        "f1": 2 * tp / np.maximum(2 * tp + fp + fn, 1),
-    }
-
-
-def per_class(matrix: np.ndarray) -> pd.DataFrame:
-    tp = np.diag(matrix)
-    fp, fn = matrix.sum(0) - tp, matrix.sum(1) - tp
-    return pd.DataFrame(
-        {"photos": tp + fn, "tp": tp, "fp": fp, "fn": fn, "tn": matrix.sum() - tp - fp - fn, **rates(tp, fp, fn)}
-    )
+def per_class(probabilities: np.ndarray, labels: np.ndarray) -> dict[int, ClassScores]:
+    """By number, each class that has photos or was answered."""
+    predicted = probabilities.argmax(1)
+    met = np.union1d(labels, predicted)
+    counts = multilabel_confusion_matrix(labels, predicted, labels=met).tolist()
+    rates = np.transpose(precision_recall_fscore_support(labels, predicted, labels=met, zero_division=0)[:3]).tolist()
+    found = {}
+    for number, ((tn, fp), (fn, tp)), (precision, recall, f1) in zip(met.tolist(), counts, rates, strict=True):
+        auc = float(average_precision_score(labels == number, probabilities[:, number])) if tp + fn else None
+        found[number] = ClassScores(tp + fn, tp, fp, fn, tn, precision, recall, f1, auc)
+    return found
 
 
 def reliability(confidence: np.ndarray, right: np.ndarray) -> pd.DataFrame:
@@ -46,19 +55,14 @@ def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
     return float(np.average((bins.confidence - bins.accuracy).abs(), weights=bins.photos))
 
 
-def summary(probabilities: np.ndarray, labels: np.ndarray) -> dict[str, float]:
-    """Macro averages are over the classes that have photos."""
+def summary(probabilities: np.ndarray, labels: np.ndarray) -> Scores:
     predicted = probabilities.argmax(1)
     right = predicted == labels
-    classes = per_class(confusion(labels, predicted, probabilities.shape[1])).query("photos > 0")
+    macro = precision_recall_fscore_support(
+        labels, predicted, labels=np.unique(labels), average="macro", zero_division=0
+    )
     rank = (probabilities >= probabilities[np.arange(len(labels)), labels, None]).sum(1)
-    low, high = interval(right.mean(), len(labels))
-    return {
-        "photos": len(labels),
-        "accuracy": float(right.mean()),
-        "accuracy_low": low,
-        "accuracy_high": high,
-        "top3": float((rank <= 3).mean()),
-        **{f"macro_{name}": float(classes[name].mean()) for name in ("precision", "recall", "f1")},
-        "calibration_error": calibration_error(probabilities.max(1), right),
-    }
+    low, high = interval(right)
+    precision, recall, f1 = map(float, macro[:3])
+    error = calibration_error(probabilities.max(1), right)
+    return Scores(len(labels), float(right.mean()), low, high, float(np.mean(rank <= 3)), precision, recall, f1, error)

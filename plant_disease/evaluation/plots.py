@@ -2,26 +2,28 @@
 
 import numpy as np
 from matplotlib.figure import Figure
-from sklearn.metrics import precision_recall_curve
+from sklearn.metrics import confusion_matrix, precision_recall_curve
 
-from plant_disease.evaluation.evaluate import Evaluation
-from plant_disease.evaluation.metrics import confusion, reliability
+from plant_disease.evaluation.metrics import reliability
+from plant_disease.evaluation.result import Answers
 from plant_disease.imaging.lettering import families, printable
-from plant_disease.labels.names import display
+from plant_disease.labels.label import display
 
 NAMED_CLASSES = 60  # With more, only those with the most errors are drawn.
 BLUE = "#33608c"
 
 
-def names(result: Evaluation, indices: np.ndarray) -> list[str]:
+def names(result: Answers, indices: np.ndarray) -> list[str]:
     return [printable(display(result.classes[i]))[:40].replace("$", r"\$") for i in indices]
 
 
-def matrix_of(result: Evaluation) -> np.ndarray:
-    return confusion(result.photos["index"].to_numpy(), result.probabilities.argmax(1), len(result.classes))
+def matrix_of(result: Answers) -> np.ndarray:
+    return np.asarray(
+        confusion_matrix(result.labels, result.probabilities.argmax(1), labels=range(len(result.classes)))
+    )
 
 
-def confusion_plot(result: Evaluation) -> Figure:
+def confusion_plot(result: Answers) -> Figure:
     matrix = matrix_of(result)
     involved = matrix.sum(0) + matrix.sum(1)
     worst = np.argsort(2 * matrix.diagonal() - involved, kind="stable")
@@ -41,7 +43,7 @@ def confusion_plot(result: Evaluation) -> Figure:
     return figure
 
 
-def errors_plot(result: Evaluation) -> Figure:
+def errors_plot(result: Answers) -> Figure:
     matrix = matrix_of(result)
     errors = matrix.sum(1) - matrix.diagonal()
     worst = np.argsort(-errors, kind="stable")
@@ -54,8 +56,8 @@ def errors_plot(result: Evaluation) -> Figure:
     return figure
 
 
-def curves_plot(result: Evaluation) -> Figure:
-    labels, grid = result.photos["index"].to_numpy(), np.linspace(0, 1, 101)
+def curves_plot(result: Answers, macro_auc: float) -> Figure:
+    labels, grid = result.labels, np.linspace(0, 1, 101)
     figure = Figure((10, 4.5), layout="constrained")
     left, right = figure.subplots(1, 2)
     curves = []
@@ -63,9 +65,7 @@ def curves_plot(result: Evaluation) -> Figure:
         precision, recall, _ = precision_recall_curve(labels == i, result.probabilities[:, i])
         curves.append(np.interp(grid, recall[::-1], precision[::-1]))
     left.plot(grid, np.transpose(curves), color="#bbbbbb", linewidth=0.6)[0].set_label("each class")
-    left.plot(
-        grid, np.mean(curves, 0), color=BLUE, linewidth=2.5, label=f"macro, AUC {result.figures['macro_auc']:.3f}"
-    )
+    left.plot(grid, np.mean(curves, 0), color=BLUE, linewidth=2.5, label=f"macro, AUC {macro_auc:.3f}")
     left.set(xlabel="recall", ylabel="precision", title="Precision and recall", ylim=(0, 1.03))
     left.legend(loc="lower left")
     bins = reliability(result.probabilities.max(1), result.probabilities.argmax(1) == labels)

@@ -31,6 +31,9 @@ class Explanation:
         self.figure().save(out := io.BytesIO(), "PNG", compress_level=1)
         return out.getvalue()
 
+    def _repr_png_(self) -> bytes:
+        return self.png()
+
     def target(self, path: str | os.PathLike[str]) -> Path:
         source = self.diagnosis.path
         if source and os.path.exists(path) and os.path.exists(source) and os.path.samefile(path, source):

@@ -8,10 +8,10 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from plant_disease.diagnosis.result import Diagnosis, percent
-from plant_disease.explain import TITLES
+from plant_disease.explain import METHODS
 from plant_disease.explain.cams import resized
 from plant_disease.imaging.lettering import length, letter, printable
-from plant_disease.labels.names import display
+from plant_disease.labels.label import display
 
 PANEL, GAP, TITLE = 448, 20, 28
 OPACITY = 0.6
@@ -63,7 +63,7 @@ def overlay(photo: Image.Image, values: np.ndarray) -> Image.Image:
 
 def title_of(name: str) -> str:
     method, _, path = name.partition("_")
-    return f"{TITLES[method]}, {PATH_TITLES[path]}" if path else TITLES[method]
+    return f"{METHODS[method].title}, {PATH_TITLES[path]}" if path else METHODS[method].title
 
 
 def draw_figure(photo: Image.Image, diagnosis: Diagnosis, label: str, maps: dict[str, np.ndarray]) -> Image.Image:

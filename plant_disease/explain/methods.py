@@ -1,29 +1,50 @@
 """Diagnose a photo and run the chosen methods on it."""
 
 from collections.abc import Sequence
+from pkgutil import resolve_name
+from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from plant_disease.diagnosis.diagnoser import Diagnoser
-from plant_disease.diagnosis.look import Look
+from plant_disease.diagnosis.observation import Observation
+from plant_disease.diagnosis.result import Diagnosis
 from plant_disease.diagnosis.runner import pooled
 from plant_disease.errors import UserError
-from plant_disease.explain import LIME_SAMPLES, TITLES
-from plant_disease.explain.cams import cams
+from plant_disease.explain import LIME_SAMPLES, METHODS
+from plant_disease.explain.cams import GRADCAM, Question
 from plant_disease.explain.explanation import Explanation
 from plant_disease.explain.figure import fitted
-from plant_disease.explain.perturb import lime_maps, occlusion_map
 from plant_disease.imaging.decode import Photo, name_of, read, squash
-from plant_disease.labels.names import display, key, match
+from plant_disease.labels.label import display
+from plant_disease.labels.names import key, match
 
 MAX_SAMPLES = 100_000
+
+
+class Passed(NamedTuple):
+    """A photo after one pass of the network."""
+
+    shown: Image.Image
+    pixels: np.ndarray
+    grids: list[np.ndarray]
+    observation: Observation
+
+
+def one_pass(model: Diagnoser, photo: Photo, name: str | None = None) -> Passed:
+    image = read(photo, name)
+    pixels = squash(image, model.card.size)
+    grids = model.runner.maps(pixels, alone=True)
+    seen = Observation.of(name or name_of(photo), pixels, pooled(grids), image.size, model.card.iace)
+    return Passed(fitted(image), pixels, grids, seen)
 
 
 def parse_methods(method: str | Sequence[str]) -> list[str]:
     given = method.split(",") if isinstance(method, str) else method
     methods = list(dict.fromkeys(name.strip().lower().replace("grad-cam", "gradcam") for name in given))
-    if not methods or set(methods) - set(TITLES):
-        raise UserError(f"a method must be one of {', '.join(TITLES)}; received {','.join(given)!r}")
+    if not methods or set(methods) - set(METHODS):
+        raise UserError(f"a method must be one of {', '.join(METHODS)}; received {','.join(given)!r}")
     return methods
 
 
@@ -52,25 +73,28 @@ def explain(
         raise UserError(
             f"samples must lie in 10 to {MAX_SAMPLES:,} and the seed be 0 or more; received {samples} and {seed}"
         )
-    image = read(photo, name)
-    pixels = squash(image, card.size)
-    grids = model.runner.maps(pixels, alone=True)
-    look = Look.of(name or name_of(photo), pixels, pooled(grids), image.size, card.iace)
-    diagnosis = model.conclude([look], crop, 3)
-    index = card.classes.index(diagnosis.label) if chosen is None else chosen
-    weights = model.head.kernel[:, index]
+    passed = one_pass(model, photo, name)
+    diagnosis = model.diagnosis_of([passed.observation], crop, 3)
+    number = card.classes.index(diagnosis.label) if chosen is None else chosen
+    asked = Question(model, passed.pixels, passed.grids, number, seed, samples)
+    endings = ["", *(f"_{path}" for path in card.network_paths if paths and len(card.network_paths) > 1)]
+    maps = {
+        one + ending: values
+        for one in methods
+        for ending, values in zip(endings, resolve_name(METHODS[one].code)(asked), strict=False)
+    }
+    return Explanation(diagnosis, card.classes[number], maps, passed.shown, passed.pixels)
 
-    def run(one: str) -> list[np.ndarray]:
-        if one == "lime":
-            return lime_maps(model, pixels, index, seed, samples)
-        if one == "occlusion":
-            return [occlusion_map(model, pixels, index)]
-        if one == "gradcam-turned":
-            # Stride-2 layers pad one side, which shifts a map by half a cell; on the turned photo the shift reverses.
-            turned = cams("gradcam", model.runner.maps(pixels[::-1, ::-1].copy(), alone=True), weights, card.size)
-            return [(a + b[::-1, ::-1]) / 2 for a, b in zip(run("gradcam"), turned, strict=True)]
-        return cams(one, grids, weights, card.size)
 
-    endings = ["", *(f"_{path}" for path in card.paths if paths and len(card.paths) > 1)]
-    maps = {one + ending: values for one in methods for ending, values in zip(endings, run(one), strict=False)}
-    return Explanation(diagnosis, card.classes[index], maps, fitted(image), pixels)
+def explain_together(
+    model: Diagnoser, photos: Sequence[Passed], crop: str | None
+) -> tuple[Diagnosis, list[Explanation]]:
+    """One answer for photos of one plant, and each photo's Grad-CAM of its class."""
+    found = model.diagnosis_of([one.observation for one in photos], model.known_crop(crop), 3)
+    weights = model.head.kernel[:, model.classes.index(found.label)]
+    return found, [
+        Explanation(
+            own, found.label, {"gradcam": GRADCAM.maps(one.grids, weights, model.card.size)[0]}, one.shown, one.pixels
+        )
+        for one, own in zip(photos, found.photos or [found], strict=True)
+    ]

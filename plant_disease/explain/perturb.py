@@ -4,10 +4,9 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from plant_disease.diagnosis.diagnoser import Diagnoser
 from plant_disease.diagnosis.runner import pooled
 from plant_disease.errors import require
-from plant_disease.explain.cams import logit_parts
+from plant_disease.explain.cams import Question, logit_parts
 from plant_disease.parallel import ordered_map
 from plant_disease.progress import track
 
@@ -16,7 +15,7 @@ KERNEL_WIDTH = 0.25  # lime's own for images.
 OCCLUSION_GRID = 10
 
 
-def lime_maps(model: Diagnoser, pixels: np.ndarray, index: int, seed: int, samples: int) -> list[np.ndarray]:
+def lime_maps(asked: Question) -> list[np.ndarray]:
     """The whole model's map (of the class's probability), then each path's (of its part of the logit).
 
     The samples are those of lime's image explainer, built with one lookup each and run on all cores.
@@ -24,6 +23,7 @@ def lime_maps(model: Diagnoser, pixels: np.ndarray, index: int, seed: int, sampl
     from lime.lime_base import LimeBase
     from skimage.segmentation import slic
 
+    model, pixels, _, index, seed, samples = asked
     segments = slic(pixels, SEGMENTS, compactness=15, start_label=0)
     count = segments.max() + 1
     colours = np.array([pixels[segments == i].mean(0) for i in range(count)]).round().astype(np.uint8)
@@ -49,10 +49,12 @@ def lime_maps(model: Diagnoser, pixels: np.ndarray, index: int, seed: int, sampl
     return maps
 
 
-def occlusion_map(model: Diagnoser, pixels: np.ndarray, index: int) -> np.ndarray:
+def occlusion_maps(asked: Question) -> list[np.ndarray]:
     """How much of the class's probability a grey square takes away."""
     require("train", "Occlusion", "tensorflow", "tf_explain")
     from tf_explain.core.occlusion_sensitivity import OcclusionSensitivity
+
+    model, pixels, index = asked.model, asked.pixels, asked.number
 
     def predict(batch: np.ndarray, **_: object) -> np.ndarray:
         """tf-explain paints with 127.5 and expects probabilities, so it gets a model of 0 to 255 that gives them."""
@@ -62,4 +64,4 @@ def occlusion_map(model: Diagnoser, pixels: np.ndarray, index: int) -> np.ndarra
     doubt = OcclusionSensitivity().get_sensitivity_map(
         SimpleNamespace(predict=predict), pixels.astype(np.float32), index, patch
     )
-    return np.asarray(doubt - (1 - model.probabilities(pixels)[index]), np.float32)
+    return [np.asarray(doubt - (1 - model.probabilities(pixels)[index]), np.float32)]

@@ -1,19 +1,18 @@
 """Does an export answer as the Keras model does?"""
 
 from collections.abc import Sequence
-from typing import Any
 
 import keras
 import numpy as np
 from PIL import Image, ImageEnhance
 
-from plant_disease.diagnosis.folder import ModelFolder
 from plant_disease.diagnosis.quality import quality
 from plant_disease.diagnosis.runner import pooled, prepare
 from plant_disease.diagnosis.verdict import Judge
 from plant_disease.errors import ExportError, PhotoError
-from plant_disease.explain.cams import cams
-from plant_disease.export.formats import Run
+from plant_disease.explain.cams import GRADCAM
+from plant_disease.export import Agreement
+from plant_disease.export.formats import Draft, Run
 from plant_disease.imaging.decode import read, squash
 from plant_disease.imaging.iace import iace
 from plant_disease.imaging.sample import sample_leaf
@@ -40,44 +39,39 @@ def check_photos(paths: Sequence[str]) -> list[Image.Image]:
     return [ImageEnhance.Brightness(view).enhance(0.75 + 0.05 * i) for i, view in enumerate(views)]
 
 
-def compare(
-    run: Run, folder: ModelFolder, body: keras.Model, photos: list[Image.Image], whole: bool, quantize: str | None
-) -> dict[str, Any]:
-    card, head, judge = folder.card, folder.head, Judge(folder.card)
+def compare(run: Run, draft: Draft, body: keras.Model, photos: list[Image.Image]) -> Agreement:
+    """`body` is the network's own, unrounded. An export that gives only probabilities is checked on those."""
+    card, head, judge, form = draft.folder.card, draft.folder.head, Judge(draft.folder.card), draft.form
     rows = []
     for photo in photos:
         pixels = squash(photo, card.size)
-        given = np.asarray(photo) if whole else iace(pixels) if card.iace else pixels
+        given = np.asarray(photo) if form.resizes else iace(pixels) if card.iace and not form.applies_iace else pixels
         got = {name: np.asarray(value)[0] for name, value in run(given[None]).items()}
         grids = [grid[0] for grid in keras.tree.flatten(body.predict_on_batch(prepare(pixels, card)[None]))]
         features, best = pooled(grids)[None], got["probabilities"].argmax()
         wanted = head.probabilities(head.logits(features))
-        poor = judge.poor(quality(pixels, photo.size if whole else None, card.iace))
+        poor = judge.poor(quality(pixels, photo.size if form.resizes else None, card.iace))
         (verdict,), (reason,) = judge.rule(wanted, head.novelty(features), poor)
-        heat = cams("gradcam", grids, head.kernel[:, best], card.size)[0].clip(0)
+        heat = GRADCAM.maps(grids, head.kernel[:, best], card.size)[0].clip(0)
+        judges = "verdict" in got
         rows.append(
             (
                 np.abs(got["probabilities"] - wanted[0]).max(),
-                np.abs(got["heatmap"] - heat / (heat.max() + 1e-6)).mean(),
-                (got["verdict"], got["reason"]) != (verdict, reason),
+                np.abs(got["heatmap"] - heat / (heat.max() + 1e-6)).mean() if judges else 0,
+                judges and (got["verdict"], got["reason"]) != (verdict, reason),
                 best == wanted.argmax(),
             )
         )
     gap, heat_gap, verdicts, same = np.mean(rows, 0).tolist()
     largest = float(np.max(rows, 0)[0])
-    agreement = (
-        f"on {len(photos)} images: same class {same:.0%}, same verdict {1 - verdicts:.0%}, probabilities within "
-        f"{gap:.2g} on average and {largest:.2g} at worst, heat maps within {heat_gap:.2g}"
-    )
-    limits = LIMITS[quantize]
+    gaps = f"{gap:.2g} on average and {largest:.2g} at worst"
+    agreement = f"on {len(photos)} images: same class {same:.0%}, probabilities within {gaps}"
+    agreement += f", same verdict {1 - verdicts:.0%}, heat maps within {heat_gap:.2g}" * judges
+    limits = LIMITS[draft.quantize]
     if not np.less_equal((gap, heat_gap, verdicts), limits).all():
         allowed = f"{limits[0]} on average, heat maps within {limits[1]}, same verdict {1 - limits[2]:.0%}"
         raise ExportError(f"nothing was written, as the export disagrees with Keras {agreement}. Allowed: {allowed}")
-    return {
-        "images": len(photos),
-        "same_class": same,
-        "same_verdict": 1 - verdicts,
-        "mean_gap": gap,
-        "largest_gap": largest,
-        "agreement": agreement,
-    }
+    found = Agreement(images=len(photos), same_class=same, mean_gap=gap, largest_gap=largest, agreement=agreement)
+    if judges:
+        found["same_verdict"] = 1 - verdicts
+    return found

@@ -5,16 +5,21 @@ import tempfile
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import keras
 import numpy as np
 import tensorflow as tf
 
 from plant_disease.diagnosis.card import Card
+from plant_disease.diagnosis.folder import ModelFolder
 from plant_disease.diagnosis.verdict import REASONS, VERDICTS, Judge
 from plant_disease.diagnosis.wording import caveats_by_crop
+from plant_disease.errors import UserError
+from plant_disease.export import Format
 from plant_disease.export.convert import to_litert
-from plant_disease.export.graph import OUTPUTS, input_name
+from plant_disease.export.flat import flat_model
+from plant_disease.export.graph import OUTPUTS, input_name, serving_function
 
 Run = Callable[[np.ndarray], dict[str, Any]]
 
@@ -24,30 +29,42 @@ IACE_NEEDED = (
 )
 
 
+class Draft(NamedTuple):
+    """What is to be written."""
+
+    folder: ModelFolder
+    body: keras.Model  # Up to the last feature maps, rounded as the export will round them.
+    form: Format
+    quantize: str | None = None
+
+    def function(self) -> Any:
+        return serving_function(self.folder, self.body, self.form)
+
+
 def labels_text(card: Card) -> str:
     return "".join(" ".join(label.splitlines()) + "\n" for label in card.classes)
 
 
-def metadata(card: Card, whole: bool) -> dict[str, Any]:
+def metadata(card: Card, form: Format) -> dict[str, Any]:
     size = (
         "at any size"
-        if whole
+        if form.resizes
         else f"squashed (not cropped) to {card.size} x {card.size} with an anti-aliased bilinear resize"
     )
     return {
-        "input": f"{input_name(card, whole)}: upright uint8 RGB [batch, height, width, 3], {size}",
-        "iace": "not used" if not card.iace else "inside the graph" if whole else IACE_NEEDED,
+        "input": f"{input_name(card, form)}: upright uint8 RGB [batch, height, width, 3], {size}",
+        "iace": "not used" if not card.iace else "inside the graph" if form.applies_iace else IACE_NEEDED,
         "labels": card.classes,
         "verdicts": VERDICTS,
         "reasons": REASONS,
         "photo_limits": {flaw: round(float(limit), 4) for flaw, limit in Judge(card).limits.items()},
         "caveats": caveats_by_crop(card),
-        "credits": card.training.get("credits", []),
+        "credits": card.training.credits,
     }
 
 
-def attachments(card: Card, whole: bool) -> dict[str, str]:
-    return {"labels.txt": labels_text(card), "metadata.json": json.dumps(metadata(card, whole), indent=1)}
+def attachments(card: Card, form: Format) -> dict[str, str]:
+    return {"labels.txt": labels_text(card), "metadata.json": json.dumps(metadata(card, form), indent=1)}
 
 
 def save_signature(function: Any, path: Path) -> None:
@@ -59,37 +76,48 @@ def save_signature(function: Any, path: Path) -> None:
         raise OSError(error.message) from error
 
 
-def savedmodel(function: Any, card: Card, path: Path, quantize: str | None) -> Run:
-    save_signature(function, path)
-    for name, text in attachments(card, True).items():
+def savedmodel(draft: Draft, path: Path) -> Run:
+    save_signature(draft.function(), path)
+    for name, text in attachments(draft.folder.card, draft.form).items():
         (path / name).write_text(text, encoding="utf-8")
     loaded = tf.saved_model.load(str(path))
     return lambda photos: loaded.signatures["serving_default"](tf.constant(photos))
 
 
-def litert(function: Any, card: Card, path: Path, quantize: str | None) -> Run:
+def litert(draft: Draft, path: Path) -> Run:
     from ai_edge_litert.interpreter import Interpreter
 
     with tempfile.TemporaryDirectory() as folder:
-        save_signature(function, Path(folder))
-        path.write_bytes(to_litert(tf.lite.TFLiteConverter.from_saved_model(folder), quantize))
+        save_signature(draft.function(), Path(folder))
+        path.write_bytes(to_litert(tf.lite.TFLiteConverter.from_saved_model(folder), draft.quantize))
     with zipfile.ZipFile(path, "a") as archive:  # LiteRT's convention: files ride in a zip after the model.
-        for name, text in attachments(card, False).items():
+        for name, text in attachments(draft.folder.card, draft.form).items():
             archive.writestr(name, text)
     run = Interpreter(model_content=path.read_bytes()).get_signature_runner()
-    return lambda photos: run(**{input_name(card, False): photos})
+    return lambda photos: run(**{input_name(draft.folder.card, draft.form): photos})
 
 
-def onnx(function: Any, card: Card, path: Path, quantize: str | None) -> Run:
+def onnx(draft: Draft, path: Path) -> Run:
     import onnxruntime
     import tf2onnx
 
+    function = draft.function()
     model, _ = tf2onnx.convert.from_function(function, function.input_signature, opset=17)
-    for key, value in metadata(card, False).items():
+    for key, value in metadata(draft.folder.card, draft.form).items():
         model.metadata_props.add(key=key, value=value if isinstance(value, str) else json.dumps(value))
     path.write_bytes(model.SerializeToString())
     session = onnxruntime.InferenceSession(path.read_bytes(), providers=["CPUExecutionProvider"])
-    return lambda photos: dict(zip(OUTPUTS, session.run(OUTPUTS, {input_name(card, False): photos}), strict=True))
+    return lambda photos: dict(
+        zip(OUTPUTS, session.run(OUTPUTS, {input_name(draft.folder.card, draft.form): photos}), strict=True)
+    )
 
 
-WRITERS = {"savedmodel": savedmodel, "litert": litert, "onnx": onnx}
+def keras_file(draft: Draft, path: Path) -> Run:
+    model = flat_model(draft.folder)
+    if foreign := [layer.name for layer in model.layers if not type(layer).__module__.startswith("keras.")]:
+        raise UserError(
+            f"plain Keras could not load the custom layer {foreign[0]}; use savedmodel, or `keras()` in Python"
+        )
+    model.save(path)
+    loaded = keras.saving.load_model(path)
+    return lambda photos: {"probabilities": loaded.predict_on_batch(photos / np.float32(255))}

@@ -11,10 +11,9 @@ from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.folder import ModelFolder
 from plant_disease.diagnosis.quality import measures
 from plant_disease.diagnosis.verdict import Judge
-from plant_disease.errors import UserError
-from plant_disease.export import preprocess
+from plant_disease.export import Format
 from plant_disease.export.convert import frozen
-from plant_disease.imaging.iace import TILES
+from plant_disease.export.preprocess import iace, whole
 
 OUTPUTS = ("probabilities", "verdict", "heatmap", "reason")
 # NumPy's names for the operations of diagnosis. keras.ops would add some that LiteRT and ONNX lack.
@@ -29,26 +28,27 @@ TF = SimpleNamespace(
 )
 
 
-def input_name(card: Card, whole: bool) -> str:
-    """`whole` is an export that resizes, and applies IACE, by itself."""
-    return "rgb_after_iace" if card.iace and not whole else "rgb"
+def input_name(card: Card, form: Format) -> str:
+    return "rgb_after_iace" if card.iace and not form.applies_iace else "rgb"
 
 
-def serving_function(folder: ModelFolder, body: keras.Model, batch: int | None, whole: bool) -> Any:
+def squash(photos: Any, size: int) -> Any:
+    """As Pillow does it: the width first, rounding after each pass."""
+    narrow = whole(tf.image.resize(photos, (tf.shape(photos)[1], size), antialias=True))
+    return whole(tf.image.resize(narrow, (size, size), antialias=True))
+
+
+def serving_function(folder: ModelFolder, body: keras.Model, form: Format) -> Any:
     card, head, judge = folder.card, folder.head, Judge(folder.card)
-    if whole and card.iace and card.size % TILES:
-        raise UserError(
-            f"IACE in a SavedModel needs an input size that is a multiple of {TILES}; this model's is {card.size}"
-        )
 
     def answer(photos: Any) -> list[Any]:
         x = tf.cast(photos, tf.float32)
-        x = preprocess.squash(x, card.size) if whole else x
-        x = preprocess.iace(x, card.size) if whole and card.iace else x
+        x = squash(x, card.size) if form.resizes else x
+        x = iace(x, card.size) if form.applies_iace and card.iace else x
         grids = tf.nest.flatten(body(x * (1 / 255), training=False))
         features = tf.concat([tf.reduce_mean(grid, (1, 2)) for grid in grids], 1)
         probabilities = head.probabilities(head.logits(features, TF), TF)
-        shape = tf.cast(tf.shape(photos)[1:3] if whole else (card.size, card.size), tf.float32)
+        shape = tf.cast(tf.shape(photos)[1:3] if form.resizes else (card.size, card.size), tf.float32)
         poor = judge.poor(measures(x, shape, card.iace, TF), TF)
         verdict, reason = judge.rule(probabilities, head.novelty(features, TF), poor, TF)
         weights = tf.split(
@@ -63,8 +63,8 @@ def serving_function(folder: ModelFolder, body: keras.Model, batch: int | None, 
         heat /= tf.reduce_max(heat, (1, 2), keepdims=True) + 1e-6
         return [probabilities, tf.cast(verdict, tf.int32), heat, tf.cast(reason, tf.int32)]
 
-    side = None if whole else card.size
-    spec = tf.TensorSpec((batch, side, side, 3), tf.uint8, input_name(card, whole))
+    side = None if form.resizes else card.size
+    spec = tf.TensorSpec((form.batch, side, side, 3), tf.uint8, input_name(card, form))
     graph = frozen(answer, spec)
     return tf.function(
         lambda photos: dict(zip(OUTPUTS, graph(photos), strict=True)), input_signature=[spec], autograph=False

@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 from keras import layers
 
-from plant_disease.datasets.survey import survey
+from plant_disease.datasets.reading import read_each
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.runner import prepare
 from plant_disease.errors import UserError
@@ -50,7 +50,7 @@ def boundaries(model: keras.Model) -> list[keras.Layer]:
 def measure_ranges(model: keras.Model, card: Card, paths: Sequence[str]) -> Ranges:
     """The mean of each photo's extremes: one odd photo must not coarsen every step."""
     chosen = paths[:: max(len(paths) // PHOTOS, 1)]
-    results = survey(chosen, card.size, lambda pixels: prepare(pixels, card), "Measuring ranges")
+    results = read_each(chosen, card.size, lambda pixels: prepare(pixels, card), "Measuring ranges")
     photos = [photo for photo in results if isinstance(photo, np.ndarray)]
     if not (found := boundaries(model)) or not photos:
         return {}

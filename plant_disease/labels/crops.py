@@ -3,7 +3,8 @@
 import re
 
 from plant_disease.errors import UserError
-from plant_disease.labels.names import crop_and_condition, key
+from plant_disease.labels.label import Label
+from plant_disease.labels.names import key
 
 SYNONYMS = (
     ("corn", "maize", "sweet corn", "corn (maize)", "mealie"),
@@ -38,7 +39,7 @@ def is_crop(name: str) -> bool:
 
 
 def crops_of(classes: list[str]) -> list[str]:
-    return sorted({crop for label in classes if (crop := crop_and_condition(label)[0])})
+    return sorted({crop for label in classes if (crop := Label.of(label).crop)})
 
 
 def find_crop(name: str, crops: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""What a class is called: in each public data set (classes.csv), and to a person."""
+"""What a class is called: in each public data set (classes.csv)."""
 
 import csv
 import re
@@ -6,7 +6,7 @@ import unicodedata
 from functools import cache
 from pathlib import Path
 
-NOT_A_LEAF = "Not_a_leaf"
+NOT_A_LEAF, OTHER_PLANT = "Not_a_leaf", "Other_plant"
 NAME_COLUMNS = ("plantvillage", "plantdoc", "plant_disease_expert")
 CONDITION_WORDS = frozenset(
     re.findall(
@@ -67,29 +67,12 @@ def plantvillagedoc() -> list[str]:
     return [label for label, row in table().items() if row["plantvillagedoc"]]
 
 
-def is_leaf(label: str) -> bool:
-    return key(label) != key(NOT_A_LEAF)
-
-
 def joined(crop: str, condition: str) -> str:
     return f"{crop}___{condition}" if crop and condition and "___" not in condition else condition
 
 
 def is_condition(name: str) -> bool:
     """Whether a name is plainly that of a class, not of a crop, a plot or a batch of photos."""
-    return "___" in name or not is_leaf(name) or not CONDITION_WORDS.isdisjoint(re.split(r"[\W_]+", fold(name)))
-
-
-def crop_and_condition(label: str) -> tuple[str | None, str]:
-    if row := table().get(label):
-        return row["crop"], row["condition"]
-    crop, _, condition = (" ".join(part.replace("_", " ").split()) for part in label.rpartition("___"))
-    return crop or None, condition[:1].upper() + condition[1:] or label
-
-
-def display(label: str) -> str:
-    """ "Tomato: late blight" for Tomato___Late_blight."""
-    crop, condition = crop_and_condition(label)
-    if crop is None:
-        return condition
-    return f"{crop}: {condition if condition[1:2].isupper() else condition[0].lower() + condition[1:]}"
+    return (
+        "___" in name or key(name) == key(NOT_A_LEAF) or not CONDITION_WORDS.isdisjoint(re.split(r"[\W_]+", fold(name)))
+    )

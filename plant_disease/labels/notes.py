@@ -4,6 +4,7 @@ import json
 from functools import cache
 from pathlib import Path
 
+from plant_disease.labels.label import Label
 from plant_disease.labels.names import canonical
 
 DISCLAIMER = "These notes are model-written. Ask your local extension service to confirm, and about treatment."
@@ -20,4 +21,4 @@ def notes() -> dict[str, dict[str, str]]:
 
 
 def note_on(label: str) -> dict[str, str] | None:
-    return HEALTHY if canonical(label).endswith("___healthy") else notes().get(canonical(label))
+    return HEALTHY if Label.of(canonical(label)).healthy else notes().get(canonical(label))

@@ -48,7 +48,9 @@ def copy_timm(model: keras.Model, tensors: Tensors, pairs: Iterable[tuple[str, s
         model.get_layer(norm).set_weights([tensors[f"{their_norm}.{part}"] for part in parts])
 
 
-def load_mobilenetv2(model: keras.Model) -> None:
+def load_mobilenetv2(model: keras.Model, card: Card) -> list[keras.Layer]:
+    if "mobilenet" not in card.network_paths:
+        return []
     pairs = [
         ("Conv1", "bn_Conv1", "conv_stem", "bn1"),
         ("expanded_conv_depthwise", "expanded_conv_depthwise_BN", "blocks.0.0.conv_dw", "blocks.0.0.bn1"),
@@ -62,9 +64,10 @@ def load_mobilenetv2(model: keras.Model) -> None:
             ours = f"block_{number}_{part}"
             pairs.append((ours, f"{ours}_BN", f"{block}.{conv}", f"{block}.{norm}"))
     copy_timm(model, download("timm/mobilenetv2_100.ra_in1k"), pairs)
+    return layers_up_to(model, "out_relu")
 
 
-def load_dinov2(model: keras.Model) -> None:
+def load_dinov2(model: keras.Model, card: Card) -> list[keras.Layer]:
     _, side, _, width = model.get_layer("patch_grid").output.shape
     tensors = download({384: "facebook/dinov2-small", 768: "facebook/dinov2-base"}[width])
 
@@ -93,9 +96,10 @@ def load_dinov2(model: keras.Model) -> None:
         }
         for name, values in weights.items():
             model.get_layer(f"block{i}_{name}").set_weights(values)
+    return layers_up_to(model, "features")
 
 
-def load_resnet(model: keras.Model) -> None:
+def load_resnet(model: keras.Model, card: Card) -> list[keras.Layer]:
     pairs = []
     for name in (layer.name.removesuffix("_conv") for layer in model.layers if layer.name.endswith("_conv")):
         block, dot, step = name.rpartition(".")
@@ -104,27 +108,15 @@ def load_resnet(model: keras.Model) -> None:
         )
         pairs.append((f"{name}_conv", f"{name}_bn", *theirs))
     copy_timm(model, download(f"timm/{model.name}.a1_in1k"), pairs)
+    return layers_up_to(model, "features")
 
 
-def load_application(model: keras.Model, network: str) -> None:
-    body = model.get_layer("body")
+def load_application(model: keras.Model, card: Card) -> list[keras.Layer]:
+    body, network = model.get_layer("body"), card.options["network"]
     try:
         with redirect_stdout(sys.stderr):  # Keras prints its progress.
             trained = getattr(keras.applications, network)(input_shape=body.input_shape[1:], include_top=False)
     except Exception as error:  # Keras raises a bare Exception for a failed download.
         raise WeightsError("Keras could not download its ImageNet weights") from error
     body.set_weights(trained.get_weights())
-
-
-def load_pretrained(model: keras.Model, card: Card) -> list[keras.Layer]:
-    """Load the published weights that this network has, if any. Returns the layers that got them."""
-    if card.architecture == "mobres" and "mobilenet" in card.paths:
-        load_mobilenetv2(model)
-        return layers_up_to(model, "out_relu")
-    if card.architecture == "application":
-        load_application(model, card.options["network"])
-    elif card.architecture in ("dinov2", "resnet"):
-        (load_dinov2 if card.architecture == "dinov2" else load_resnet)(model)
-    else:
-        return []
     return layers_up_to(model, "features")

@@ -1,6 +1,6 @@
 """Between Keras models and what a model folder stores: a card, and arrays named "layer/variable"."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from inspect import signature
 from typing import NamedTuple
 
@@ -11,23 +11,20 @@ import safetensors.numpy
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.folder import WEIGHTS, ModelFolder
 from plant_disease.errors import UserError
-from plant_disease.models.baselines import alexnet, application, resnet, vgg16
-from plant_disease.models.dinov2 import dinov2
-from plant_disease.models.hfanet import hfanet
-from plant_disease.models.mobres import mobres
-
-BUILDERS: dict[str, Callable[..., keras.Model]] = {
-    builder.__name__: builder for builder in (hfanet, mobres, dinov2, alexnet, vgg16, resnet, application)
-}
+from plant_disease.models.networks import code, network_of
 
 
 def build(card: Card) -> keras.Model:
-    if card.architecture not in BUILDERS:
-        raise UserError(f"the architecture must be one of {', '.join(BUILDERS)}; received {card.architecture!r}")
-    builder = BUILDERS[card.architecture]
+    builder = code(network_of(card).build)
     if unknown := sorted(set(card.options) - set(signature(builder).parameters)):
         raise UserError(f"{card.architecture} has no option {unknown[0]!r}")
     return builder(len(card.classes), **card.options)
+
+
+def load_pretrained(model: keras.Model, card: Card) -> list[keras.Layer]:
+    """Load the published weights that this network has, if any. Returns the layers that got them."""
+    load = network_of(card).pretrained
+    return list(code(load)(model, card)) if load else []
 
 
 def variables(model: keras.Model) -> dict[str, keras.Variable]:

@@ -8,12 +8,13 @@ from plant_disease.datasets.augment import random_view
 from plant_disease.datasets.cache import pixels
 from plant_disease.datasets.macb import apply_transform, macb_plan
 from plant_disease.datasets.paste import pasted
-from plant_disease.datasets.public import kinds
+from plant_disease.datasets.photos import FIELD, LAB, Photos
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.runner import prepare
 from plant_disease.imaging.decode import squash
 from plant_disease.imaging.lighting import Change
-from plant_disease.training.recipes import Recipe
+from plant_disease.training.linear import RULED_OUT
+from plant_disease.training.recipe import Recipe
 
 # Photos; targets, as [class shares, offsets to the logits] per photo; and each photo's weight in the loss.
 Batch = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -23,14 +24,14 @@ class Batches:
     """The photos in order, for validation. With `even_sources`, field photos together count as much as the rest."""
 
     def __init__(
-        self, photos: pd.DataFrame, card: Card, batch: int, change: Change = np.asarray, even_sources: bool = False
+        self, photos: Photos, card: Card, batch: int, change: Change = np.asarray, even_sources: bool = False
     ) -> None:
         self.card, self.batch, self.change = card, batch, change
         self.places = list(zip(photos.shard, photos.slot, strict=True))
-        self.labels = pd.Index(card.classes).get_indexer(photos.label)
-        self.kinds = kinds(photos).to_numpy(str)
+        self.labels = photos.class_numbers(card.classes)
+        self.settings = photos.setting
         self.steps = -(-len(photos) // batch)
-        field = (self.kinds == "field") & even_sources
+        field = (self.settings == FIELD) & even_sources
         self.weights = np.where(field, 1 / max(field.sum(), 1), 1 / max((~field).sum(), 1))
         self.weights /= self.weights.mean()
 
@@ -55,17 +56,18 @@ class Batches:
 
 
 class TrainingBatches(Batches):
-    def __init__(self, photos: pd.DataFrame, card: Card, recipe: Recipe, seed: int) -> None:
-        super().__init__(photos, card, recipe.batch)
+    def __init__(self, photos: Photos, card: Card, recipe: Recipe, seed: int) -> None:
+        super().__init__(photos, card, recipe.length.batch)
         self.recipe, self.seed = recipe, seed
-        given = photos["transform"].fillna("").to_numpy() if "transform" in photos else np.full(len(photos), "")
-        self.pool = macb_plan(self.labels) if recipe.sampling == "macb" else (np.arange(len(photos)), given)
-        self.chances = sampling_chances(self.kinds, self.labels, recipe.shares)
-        self.steps = -(-(recipe.epoch_photos or len(self.pool[0])) // self.batch)
-        self.scenes = np.flatnonzero(self.kinds == "field")
-        lab = np.flatnonzero(self.kinds == "lab")
+        self.pool = (
+            macb_plan(self.labels) if recipe.draw.sampling == "macb" else (np.arange(len(photos)), photos.transform)
+        )
+        self.chances = sampling_chances(self.settings, self.labels, recipe.draw.shares)
+        self.steps = -(-(recipe.length.epoch_photos or len(self.pool[0])) // self.batch)
+        self.scenes = np.flatnonzero(self.settings == FIELD)
+        lab = np.flatnonzero(self.settings == LAB)
         self.lab_leaves = {label: lab[self.labels[lab] == label] for label in set(self.labels[lab])}
-        self.field_offsets = self.source_offsets() * recipe.source_prior
+        self.field_offsets = self.source_offsets() * recipe.objective.source_prior
         self.start_epoch(0)
 
     def source_offsets(self) -> np.ndarray:
@@ -74,12 +76,12 @@ class TrainingBatches(Batches):
         Otherwise every field photo is evidence against them, and the network learns that a field rules them out.
         """
         offsets = np.zeros(len(self.card.classes), np.float32)
-        offsets[list(set(self.lab_leaves) - set(self.labels[self.scenes]))] = -30
+        offsets[list(set(self.lab_leaves) - set(self.labels[self.scenes]))] = RULED_OUT
         return offsets
 
     def start_epoch(self, epoch: int) -> None:
         rng, count = np.random.default_rng([self.seed, epoch]), self.steps * self.batch
-        weighted = self.recipe.sampling == "weighted"
+        weighted = self.recipe.draw.sampling == "weighted"
         # Systematic sampling: each photo comes up as often as its chance says, to within one.
         spaced = np.searchsorted(self.chances.cumsum()[:-1], (np.arange(count) + rng.random()) / count)
         self.epoch, self.plan = epoch, np.resize(rng.permutation(spaced if weighted else len(self.pool[0])), count)
@@ -87,7 +89,7 @@ class TrainingBatches(Batches):
     def example(self, position: int) -> tuple[np.ndarray, np.ndarray, float]:
         rng = np.random.default_rng([self.seed, self.epoch, position])
         view, target = self.view(self.plan[position], rng)
-        if rng.random() < self.recipe.mix:
+        if rng.random() < self.recipe.views.mix:
             other, its_target = self.view(rng.choice(self.plan), rng)
             side = int(len(view) * np.sqrt(rng.uniform(0.05, 0.5)))
             y, x = rng.integers(len(view) - side + 1, size=2)
@@ -101,13 +103,13 @@ class TrainingBatches(Batches):
         view, target, strength = (
             apply_transform(self.photo(number), transform, rng),
             self.target(number),
-            self.recipe.augment,
+            self.recipe.views.augment,
         )
-        if self.kinds[number] == "field":
+        if self.settings[number] == FIELD:
             target[1] = self.field_offsets
-        elif self.kinds[number] == "lab" and self.recipe.paste and len(self.scenes):
+        elif self.settings[number] == LAB and self.recipe.views.paste and len(self.scenes):
             strength /= 2  # A lab leaf fills its photo, so a close crop would often miss the symptoms.
-            if rng.random() < self.recipe.paste:
+            if rng.random() < self.recipe.views.paste:
                 others = rng.choice(self.lab_leaves[self.labels[number]], rng.integers(3))
                 view = pasted([*map(self.photo, others), view], self.photo(rng.choice(self.scenes)), rng)
         return (random_view(view, strength, rng) if strength else view), target

@@ -4,12 +4,12 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from sklearn.utils.extmath import randomized_svd
 
-from plant_disease.datasets.public import kinds
+from plant_disease.datasets.photos import FIELD, LAB, Photos
+from plant_disease.datasets.public import PUBLIC
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.head import Head, unit
 from plant_disease.diagnosis.verdict import Judge
@@ -80,24 +80,24 @@ def familiar(layer: Linear, features: np.ndarray) -> Head:
     return Head(*layer, np.array(1, np.float32), centre, np.ascontiguousarray(basis))
 
 
-def calibrate(card: Card, layer: Linear, photos: pd.DataFrame, features: np.ndarray) -> tuple[Card, Head]:
+def calibrate(card: Card, layer: Linear, photos: Photos, features: np.ndarray) -> tuple[Card, Head]:
     """`features` has a row per photo: training rows describe what is familiar, validation rows set the limits.
 
     Where the card records `folds`, the layer was fitted on fixed features, and cross-validation sets them instead.
     """
-    labels, kind = pd.Index(card.classes).get_indexer(photos.label), kinds(photos).to_numpy()
-    train, val = ((photos.split == side).to_numpy() for side in ("train", "val"))
+    labels, train, val = photos.class_numbers(card.classes), photos.split == "train", photos.split == "val"
     head = familiar(layer, features[train])
     trials = [(head, train, val)]
-    if crossed := bool(card.training.get("folds")):
-        refit = partial(fit_linear, classes=len(card.classes), strength=card.training["regularisation"])
+    if crossed := bool(card.training.folds):
+        assert card.training.regularisation
+        refit = partial(fit_linear, classes=len(card.classes), strength=card.training.regularisation)
         trials = [
             (familiar(refit(features[fit], labels[fit]), features[fit]), fit, held) for fit, held in folds(photos)
         ]
     rows = np.concatenate([np.flatnonzero(held) for _, _, held in trials])
     logits = np.concatenate([one.logits(features[held]) for one, _, held in trials])
     novelty = np.concatenate([one.novelty(features[held]) for one, _, held in trials])
-    truth, field = labels[rows], kind[rows] == "field"
+    truth, field = labels[rows], photos.setting[rows] == FIELD
     chosen = field if field.sum() >= ENOUGH_FIELD_PHOTOS else np.ones(len(rows), bool)
     head = replace(head, temperature=np.array(fit_temperature(logits[chosen], truth[chosen]), np.float32))
     probabilities = head.probabilities(logits)
@@ -105,10 +105,10 @@ def calibrate(card: Card, layer: Linear, photos: pd.DataFrame, features: np.ndar
     limit = max(np.quantile(novelty[chosen], 0.98), np.quantile(novelty, 0.98)) * margin + 1e-6
     card = replace(fit_thresholds(card, probabilities[chosen], truth[chosen]), max_novelty=float(limit))
     if crossed:
-        card = replace(card, training=card.training | {"cross_validation": summary(probabilities, truth)})
+        card = card.noting(cross_validation=summary(probabilities, truth).rounded())
     if len(rows) < ENOUGH_VALIDATION:
         card = at_least(card, FEW_PHOTOS_THRESHOLD)
-    if "lab" in kind:  # It rests on the public sets, so it is not a user's own.
+    if any(PUBLIC[name].setting == LAB for name in photos.datasets if name in PUBLIC):  # So it is not a user's own.
         return card, head
 
     # Each disease in turn stands for one that the model was never taught: its logit and its training photos go.

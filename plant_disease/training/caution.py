@@ -4,8 +4,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
+from plant_disease.datasets.photos import Photos
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.quality import LIMITS, quality
 from plant_disease.errors import PhotoError
@@ -32,10 +32,10 @@ def wary(card: Card, taught: np.ndarray, untaught: np.ndarray) -> Card:
     return card
 
 
-def photo_limits(card: Card, photos: pd.DataFrame) -> dict[str, float]:
+def photo_limits(card: Card, photos: Photos) -> dict[str, float]:
     """A model that learns from dark, grey or long photos must take them: lower each limit that many of its own miss."""
     measured = []
-    for path in photos.path.sample(frac=1, random_state=0).head(MEASURED_PHOTOS) if "path" in photos else ():
+    for path in photos.shuffled(0).path[:MEASURED_PHOTOS]:
         with suppress(PhotoError):
             image = read(path)
             measured.append(quality(squash(image, card.size), image.size, card.iace))

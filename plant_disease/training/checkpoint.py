@@ -1,6 +1,9 @@
 """A run in progress: what is being trained, its best weights so far, and all that it needs to go on."""
 
 import json
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -12,6 +15,7 @@ from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.folder import CARD, SPLITS
 from plant_disease.errors import UserError
 from plant_disease.files import staged
+from plant_disease.partials import holding
 
 BEST, STATE = "best.safetensors", "state.safetensors"
 
@@ -42,6 +46,19 @@ class Checkpoint:
             return Card.from_json((self.path / CARD).read_bytes())
         except (OSError, ValueError, TypeError, KeyError) as error:
             raise UserError(f"{self.path} is not a checkpoint that can be read: {error}") from error
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """By one run at a time on each host."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(
+                    holding(Path(f"{self.path}.lock{os.environ.get('KERAS_DISTRIBUTION_PROCESS_ID', '')}"))
+                )
+            except TimeoutError as error:
+                raise UserError(f"another run is training into {self.path}") from error
+            yield
 
     def stage(self, name: str) -> "Checkpoint":
         return Checkpoint(self.path / name)

@@ -11,6 +11,7 @@ from plant_disease.errors import UserError
 from plant_disease.models.blocks import with_features
 from plant_disease.models.rewire import Kernels, rewired
 from plant_disease.models.store import Trained, assign, build
+from plant_disease.training.linear import RULED_OUT
 from plant_disease.training.trainer import Trainer
 
 SOFTNESS = 2.0
@@ -71,7 +72,7 @@ class Student(Trainer):
         taught = self.teacher(resized(x, self.teacher_size), training=False)
         soft, wanted = (ops.stop_gradient(ops.cast(part, "float32")) for part in taught)
         soft = ops.take(soft, self.columns, axis=1)
-        hidden, trusted = -30 * self.unproven, 1 - ops.sum(y[:, 0] * self.unproven, 1)
+        hidden, trusted = RULED_OUT * self.unproven, 1 - ops.sum(y[:, 0] * self.unproven, 1)
         apart = ops.categorical_crossentropy(ops.softmax(soft / SOFTNESS + hidden), logits / SOFTNESS + hidden, True)
         opposed = keras.losses.cosine_similarity(wanted - ops.mean(wanted, 0), self.bridge(features))
         pulls = LOGIT_WEIGHT * trusted * apart + self.feature_weight * (1 + opposed)

@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 
-from plant_disease.datasets.record import recorded_splits
-from plant_disease.datasets.survey import readable, survey
+from plant_disease.datasets.photos import Photos, mapped
+from plant_disease.datasets.reading import read_each, readable
+from plant_disease.datasets.record import as_recorded
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.folder import BACKBONE, RANGES, SPLITS, WEIGHTS, write_folder
 from plant_disease.diagnosis.runner import Runner, prepare
 from plant_disease.errors import ExportError, UserError, require
-from plant_disease.evaluation.scores import held_out_scores
+from plant_disease.evaluation.scores import held_out_parts, held_out_scores
 from plant_disease.files import refuse_existing
 from plant_disease.imaging.decode import squash
 from plant_disease.imaging.sample import sample_leaf
@@ -29,8 +30,8 @@ from plant_disease.training.linear import Linear
 FAMILIAR_PHOTOS = 800  # Training photos that describe what the model knows.
 
 
-def conclude(
-    out: Path, card: Card, layer: Linear, photos: pd.DataFrame, features: np.ndarray, files: Mapping[str, bytes]
+def calibrate_and_write(
+    out: Path, card: Card, layer: Linear, photos: Photos, features: np.ndarray, files: Mapping[str, bytes]
 ) -> Card:
     card, head = calibrate(card, layer, photos, features)
     card = replace(card, scores=held_out_scores(card, head, photos, features))
@@ -62,45 +63,48 @@ def converted(card: Card, weights: Mapping[str, np.ndarray], paths: list[str]) -
 
 
 def path_scores(
-    card: Card, layer: Linear, widths: list[int], photos: pd.DataFrame, features: np.ndarray
+    card: Card, layer: Linear, widths: list[int], photos: Photos, features: np.ndarray
 ) -> dict[str, dict[str, float]]:
     """Each path's top-1 by "dataset/split", with the other paths held at their mean over the training photos."""
-    usual, owners = features[photos.split == "train"].mean(0), np.repeat(card.paths, widths)
-    labels, held = pd.Index(card.classes).get_indexer(photos.label), photos.split != "train"
-    answers = {path: (np.where(owners == path, features, usual) @ layer[0] + layer[1]).argmax(1) for path in card.paths}
-    right = pd.DataFrame(answers, photos.index).eq(labels, axis=0)[held]
-    return dict(right.groupby(photos.dataset + "/" + photos.split).mean().round(4).to_dict())
+    usual, owners = features[photos.split == "train"].mean(0), np.repeat(card.network_paths, widths)
+    labels, found = photos.class_numbers(card.classes), {}
+    for path in card.network_paths:
+        right = (np.where(owners == path, features, usual) @ layer[0] + layer[1]).argmax(1) == labels
+        found[path] = {part: round(float(right[rows].mean()), 4) for part, rows in held_out_parts(photos).items()}
+    return found
 
 
 def finish_weights(
-    card: Card, weights: Mapping[str, np.ndarray], photos: pd.DataFrame, out: Path, records: Mapping[str, bytes]
+    card: Card, weights: Mapping[str, np.ndarray], photos: Photos, out: Path, records: Mapping[str, bytes]
 ) -> Card:
     """A model folder from trained weights and the split photos that they were trained and chosen on."""
-    train = photos[photos.split == "train"].sample(frac=1, random_state=0).head(FAMILIAR_PHOTOS)
-    photos = pd.concat([train, photos[photos.split != "train"]])
+    train = photos.side("train").shuffled(0)[:FAMILIAR_PHOTOS]
+    photos = Photos.join([train, photos.side("val", "test")])
     files = converted(card, weights, list(train.path))
     runner = Runner(files[BACKBONE], card)
-    photos, features = readable(photos, list(survey(list(photos.path), card.size, runner.features, "Scoring")))
+    photos, features = readable(photos, list(read_each(list(photos.path), card.size, runner.features, "Scoring")))
     layer = weights["logits/kernel"].astype(np.float32), weights["logits/bias"]
     widths = [grid.shape[-1] for grid in runner.maps(squash(sample_leaf(), card.size))]
     if len(widths) > 1:
         alone = path_scores(card, layer, widths, photos, np.array(features))
-        card = replace(card, training=card.training | {"paths_alone": alone})
-    return conclude(out, card, layer, photos, np.array(features), {**files, **records})
+        card = card.noting(paths_alone=alone)
+    return calibrate_and_write(out, card, layer, photos, np.array(features), {**files, **records})
 
 
-def finish(checkpoint: Checkpoint, photos: pd.DataFrame, out: Path) -> Card:
+def finish(checkpoint: Checkpoint, photos: Photos, out: Path) -> Card:
     """`photos` are the run's, wherever they lie now; each gets the side that it had then."""
     refuse_existing(out)
     card = checkpoint.card()
     weights, best = checkpoint.load(BEST)
     progress = checkpoint.load(STATE)[1] if checkpoint.has(STATE) else best
-    labels = {label: match(label, card.classes) for label in set(photos.label)}
-    photos = photos.assign(split=recorded_splits(photos, checkpoint.path / SPLITS), label=photos.label.map(labels))
-    photos = photos[(photos.split != "") & photos.label.notna()]
+    photos = as_recorded(photos, checkpoint.path / SPLITS)
+    photos = photos.changed(label=mapped(photos.label, lambda label: match(label, card.classes))).of_classes(
+        card.classes
+    )
     if not {"train", "val"} <= set(photos.split):
         raise UserError(f"these are not the photos that {checkpoint.path} was trained and validated on")
-    recipe = card.training["recipe"]
+    recipe = card.training.recipe
+    assert isinstance(recipe, dict)
     parts = [(part, checkpoint.stage(part["name"]).load(STATE)[1]) for part in recipe.get("stages", ())]
     parts.append(({"name": "last", "recipe": recipe}, progress if progress.history else best))
     seconds = sum(done.seconds for _, done in parts)
@@ -117,7 +121,7 @@ def finish(checkpoint: Checkpoint, photos: pd.DataFrame, out: Path) -> Card:
         "history.csv": history.to_csv(index=False, float_format="%.5g").encode(),
         "curves.png": curves(history),
     }
-    return finish_weights(replace(card, training=card.training | run), weights, photos, out, records)
+    return finish_weights(card.noting(**run), weights, photos, out, records)
 
 
 def curves(history: pd.DataFrame) -> bytes:

@@ -42,13 +42,13 @@ class Run(keras.callbacks.Callback):
 
     def fit(self, train: TrainingBatches, val: Batches) -> Progress:
         recipe, progress = train.recipe, self.progress
-        self.total, self.batch = recipe.epochs * train.steps, train.batch
+        self.total, self.batch = recipe.length.epochs * train.steps, train.batch
         self.times: list[float] = []
         self.bar: Iterator[int] = iter(track(range(progress.step, self.total), "Training", self.total - progress.step))
         self.saved = self.clock = time.monotonic()
-        for epoch in range(len(progress.history), recipe.epochs):
-            if epoch and recipe.patience and epoch - 1 - best_epoch(progress.history) >= recipe.patience:
-                log.info(f"Stopping early: no better validation score in {recipe.patience} epochs.")
+        for epoch in range(len(progress.history), recipe.length.epochs):
+            if epoch and recipe.length.patience and epoch - 1 - best_epoch(progress.history) >= recipe.length.patience:
+                log.info(f"Stopping early: no better validation score in {recipe.length.patience} epochs.")
                 break
             train.start_epoch(epoch)
             self.epoch_end = (epoch + 1) * train.steps
@@ -65,7 +65,7 @@ class Run(keras.callbacks.Callback):
             self.save(STATE)
             scores = f"loss {row['loss']:.3f}, accuracy {row['accuracy']:.1%}, validation {row['val_accuracy']:.1%}"
             left = duration(progress.seconds / progress.step * (self.total - progress.step))
-            log.info(f"Epoch {epoch + 1}/{recipe.epochs}: {scores}; {left} left")
+            log.info(f"Epoch {epoch + 1}/{recipe.length.epochs}: {scores}; {left} left")
         self.bar = iter(())
         return progress
 

@@ -5,17 +5,18 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-import pandas as pd
 from keras import ops
 
 from plant_disease.datasets.macb import macb_plan
+from plant_disease.datasets.photos import Photos
 from plant_disease.datasets.split import SHARES
 from plant_disease.diagnosis.card import Card
 from plant_disease.evaluation.complexity import gflops, map_values
 from plant_disease.models.store import build
 from plant_disease.progress import log
 from plant_disease.training.engine import find_engine
-from plant_disease.training.recipes import Recipe, cpu_recipe
+from plant_disease.training.recipe import Recipe
+from plant_disease.training.recipes import cpu_recipe
 from plant_disease.training.start import WARM_PHOTOS
 
 LONG_SECONDS = 15 * 60
@@ -40,19 +41,19 @@ def pass_cost(card: Card) -> float:
     return gflops(network) + MAP_OPERATIONS * map_values(network) / 1e9
 
 
-def expected_seconds(photos: pd.DataFrame, card: Card, recipe: Recipe) -> float:
+def expected_seconds(photos: Photos, card: Card, recipe: Recipe) -> float:
     """For the steps and the validation, if no stage stops early. Photos need not have a split yet."""
-    card = replace(card, classes=sorted(set(photos.label)))
-    unsplit = photos[photos.split == ""]
-    train = pd.concat([photos[photos.split == "train"], unsplit.sample(frac=SHARES[0], random_state=0)]).label
+    card = replace(card, classes=photos.classes)
+    unsplit = photos.side("").shuffled(0)
+    train = np.r_[photos.side("train").label, unsplit.label[: round(SHARES[0] * len(unsplit))]]
     val, total, teaching = (photos.split == "val").sum() + SHARES[1] * len(unsplit), 0.0, 0.0
     parts = [(stage.card(card), stage.recipe, stage.teaches) for stage in recipe.stages]
     for network, part, teaches in [*parts, (card, recipe, False)]:
-        cropped = part.residual_crop and network.paths == ["residual"]
-        cost = pass_cost(network.resized(part.residual_crop) if cropped else network)
-        count = part.epoch_photos or len(macb_plan(train.to_numpy(str))[0] if part.sampling == "macb" else train)
-        steps = min(WARM_PHOTOS, count) * cost if part.join else count * (PASSES * cost + teaching)
-        total += part.epochs * (steps + val * cost)
+        cropped = part.views.residual_crop and network.network_paths == ["residual"]
+        cost = pass_cost(network.resized(part.views.residual_crop) if cropped else network)
+        count = part.length.epoch_photos or len(macb_plan(train)[0] if part.draw.sampling == "macb" else train)
+        steps = min(WARM_PHOTOS, count) * cost if part.start.join else count * (PASSES * cost + teaching)
+        total += part.length.epochs * (steps + val * cost)
         teaching = cost if teaches else teaching
     return total / convolution_rate(find_engine().policy.removeprefix("mixed_"))
 
@@ -62,7 +63,7 @@ def roughly(seconds: float) -> str:
     return next((f"{seconds / size:.0f} {unit}" for unit, size in units.items() if seconds >= 2 * size), "a minute")
 
 
-def forecast(photos: pd.DataFrame, card: Card, recipe: Recipe) -> None:
+def forecast(photos: Photos, card: Card, recipe: Recipe) -> None:
     engine = find_engine()
     if engine.gpu:
         return

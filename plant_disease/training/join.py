@@ -4,10 +4,10 @@ import time
 
 import keras
 import numpy as np
-import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from plant_disease.datasets.photos import Photos
 from plant_disease.diagnosis.card import Card
 from plant_disease.models.blocks import last_maps
 from plant_disease.models.store import arrays
@@ -41,7 +41,7 @@ def joined_head(train: Examples, val: Examples, widths: list[int], classes: int)
 
 
 def join_paths(
-    network: keras.Model, card: Card, train: pd.DataFrame, val: pd.DataFrame, checkpoint: Checkpoint, engine: Engine
+    network: keras.Model, card: Card, train: Photos, val: Photos, checkpoint: Checkpoint, engine: Engine
 ) -> None:
     if checkpoint.has(STATE):
         return
@@ -53,7 +53,7 @@ def join_paths(
     network.get_layer("logits").set_weights([kernel, bias])
     scores = [score for features, labels in sides for score in loss_and_accuracy(features @ kernel + bias, labels)]
     row = {"epoch": 1.0} | dict(zip(("loss", "accuracy", "val_loss", "val_accuracy"), scores, strict=True))
-    weighed = ", ".join(f"{path} {say:.2f}" for path, say in zip(card.paths, says, strict=True))
+    weighed = ", ".join(f"{path} {say:.2f}" for path, say in zip(card.network_paths, says, strict=True))
     log.info(f"Joined the paths ({weighed}): validation {row['val_accuracy']:.1%}")
     for name in (BEST, STATE) if engine.host == 0 else ():
         checkpoint.save(name, arrays(network), Progress(0, time.monotonic() - began, engine.describe(), [row]))

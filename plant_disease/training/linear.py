@@ -10,7 +10,11 @@ from scipy.special import log_softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
+from plant_disease.datasets.photos import Photos, among
+from plant_disease.datasets.split import families
+
 STRENGTHS = (0.003, 0.01, 0.03, 0.1, 0.3)  # scikit-learn's C: larger is less regularised.
+RULED_OUT = -30  # Added to a logit, it leaves the class no probability to speak of.
 FOLDS = 5
 ENOUGH_VALIDATION = 100  # With fewer validation photos, the training photos take turns at being held out.
 
@@ -29,7 +33,7 @@ def fit_linear(features: np.ndarray, labels: np.ndarray, classes: int, strength:
     weights, offsets = fitted.coef_, fitted.intercept_
     if len(fitted.classes_) == 2:
         weights, offsets = np.r_[-weights, weights] / 2, np.r_[-offsets, offsets] / 2
-    kernel, bias = np.zeros((len(mean), classes), np.float32), np.full(classes, -30, np.float32)
+    kernel, bias = np.zeros((len(mean), classes), np.float32), np.full(classes, RULED_OUT, np.float32)
     kernel[:, fitted.classes_] = weights.T / spread[:, None]
     bias[fitted.classes_] = offsets - mean @ kernel[:, fitted.classes_]
     return kernel, bias
@@ -63,19 +67,19 @@ def choose_linear(
     return loosened(attempt)
 
 
-def folds(photos: pd.DataFrame) -> list[tuple[np.ndarray, np.ndarray]]:
+def folds(photos: Photos) -> list[tuple[np.ndarray, np.ndarray]]:
     """Masks of rows to fit on and to check on, over all but the test photos; none if validation alone is enough.
 
     Copies and photos of one leaf stay on one side. A photo is not checked where its class is not fitted.
     """
     if (photos.split == "val").sum() >= ENOUGH_VALIDATION:
         return []
-    usable = (photos.split != "test").to_numpy()
-    families = photos[usable].sort_values("label", kind="stable").family.unique()
-    fold = pd.Index(families).get_indexer(photos.family) % FOLDS
+    usable, family = photos.split != "test", families(photos)
+    by_class = pd.unique(family[usable][np.argsort(photos.label[usable], kind="stable")])
+    fold = pd.Index(by_class).get_indexer(family) % FOLDS
     fitted = [usable & (fold != i) for i in range(FOLDS)]
-    pairs = [(fit, usable & ~fit & photos.label.isin(photos.label[fit]).to_numpy()) for fit in fitted]
-    return [(fit, held) for fit, held in pairs if held.any() and photos.label[fit].nunique() > 1]
+    pairs = [(fit, usable & ~fit & among(photos.label, photos.label[fit])) for fit in fitted]
+    return [(fit, held) for fit, held in pairs if held.any() and len(set(photos.label[fit])) > 1]
 
 
 def cross_validated_strength(
@@ -87,3 +91,13 @@ def cross_validated_strength(
         return sum(part.sum() for part in found), None
 
     return loosened(attempt)[1]
+
+
+def fit_split(photos: Photos, features: np.ndarray, classes: list[str]) -> tuple[Linear, float, int]:
+    """The layer of the training photos, its strength, and how many folds chose that: 0 if validation alone did."""
+    labels = photos.class_numbers(classes)
+    train, val = ((features[rows], labels[rows]) for rows in (photos.split == "train", photos.split == "val"))
+    if pairs := folds(photos):
+        strength = cross_validated_strength(features, labels, len(classes), pairs)
+        return fit_linear(*train, len(classes), strength), strength, len(pairs)
+    return *choose_linear(train, val, len(classes)), 0

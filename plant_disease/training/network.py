@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import keras
 import numpy as np
-import pandas as pd
 
+from plant_disease.datasets.photos import Photos
 from plant_disease.diagnosis.card import Card
 from plant_disease.errors import UserError
 from plant_disease.models.blocks import layers_up_to
@@ -17,13 +17,13 @@ from plant_disease.training.distil import Student
 from plant_disease.training.engine import Engine, find_engine
 from plant_disease.training.fit import Run
 from plant_disease.training.join import join_paths
-from plant_disease.training.recipes import Recipe
+from plant_disease.training.recipe import Recipe
 from plant_disease.training.start import few_of, starting_weights, warm_head
 from plant_disease.training.trainer import Trainer
 
 
 def train_network(
-    photos: pd.DataFrame,
+    photos: Photos,
     card: Card,
     recipe: Recipe,
     checkpoint: Checkpoint,
@@ -32,25 +32,27 @@ def train_network(
     teacher: Trained | None = None,
 ) -> dict[str, np.ndarray]:
     """`photos` are cached and split. A checkpoint that holds a state is resumed. Returns the last state."""
-    train, val = (photos[photos.split == side] for side in ("train", "val"))
+    train, val = photos.side("train"), photos.side("val")
     engine = find_engine()
     keras.utils.set_random_seed(seed)
     with engine.precision():
         network = build(card)
-        all_trained, has_head = starting_weights(network, card, parents, recipe.pretrained)
-        if recipe.join:
+        all_trained, has_head = starting_weights(network, card, parents, recipe.start.pretrained)
+        if recipe.start.join:
             join_paths(network, card, few_of(train, seed), val, checkpoint, engine)
             return arrays(network)
-        if recipe.warm_head and all_trained and not has_head and not checkpoint.has(STATE):
-            warm_head(network, Batches(few_of(train, seed), card, recipe.batch))
+        if recipe.start.warm_head and all_trained and not has_head and not checkpoint.has(STATE):
+            warm_head(network, Batches(few_of(train, seed), card, recipe.length.batch))
         with engine.spread():
             network = assign(build(card), arrays(network)) if engine.devices > 1 else network
             trainer = trainer_for(network, card, recipe, all_trained, teacher, engine)
             fed = card.resized(max(card.size, teacher.card.size)) if teacher else card
             batches = TrainingBatches(train, fed, recipe, seed)
-            rate = (recipe.pretrained_rate if all_trained else None) or recipe.learning_rate
-            trainer.prepare(recipe, rate, recipe.epochs * batches.steps, engine)
-            checks = Batches(val, fed, recipe.batch // trainer.pieces, even_sources=recipe.validation == "field")
+            rate = (recipe.update.pretrained_rate if all_trained else None) or recipe.update.learning_rate
+            trainer.prepare(recipe, rate, recipe.length.epochs * batches.steps, engine)
+            checks = Batches(
+                val, fed, recipe.length.batch // trainer.pieces, even_sources=recipe.length.validation == "field"
+            )
             if isinstance(trainer, Student) and parents:
                 trainer.take_bridge(parents[-1])
             run = Run(network, trainer, checkpoint, engine)
@@ -61,11 +63,11 @@ def train_network(
 def trainer_for(
     network: keras.Model, card: Card, recipe: Recipe, all_trained: bool, teacher: Trained | None, engine: Engine
 ) -> Trainer:
-    if recipe.freeze_up_to:
-        if recipe.freeze_up_to not in (layer.name for layer in network.layers):
-            raise UserError(f"freeze_up_to must name a layer of {network.name}; received {recipe.freeze_up_to!r}")
-        for layer in layers_up_to(network, recipe.freeze_up_to):
+    if recipe.start.freeze_up_to:
+        if recipe.start.freeze_up_to not in (layer.name for layer in network.layers):
+            raise UserError(f"freeze_up_to must name a layer of {network.name}; received {recipe.start.freeze_up_to!r}")
+        for layer in layers_up_to(network, recipe.start.freeze_up_to):
             layer.trainable = False
-    fixed = [layer for layer in network.layers if not layer.trainable or (all_trained and recipe.fix_statistics)]
-    quick = rewired(network, fixed, recipe.residual_crop, engine.kernels)
-    return Student(quick, card, teacher, recipe.feature_weight, engine.kernels) if teacher else Trainer(quick)
+    fixed = [layer for layer in network.layers if not layer.trainable or (all_trained and recipe.start.fix_statistics)]
+    quick = rewired(network, fixed, recipe.views.residual_crop, engine.kernels)
+    return Student(quick, card, teacher, recipe.objective.feature_weight, engine.kernels) if teacher else Trainer(quick)

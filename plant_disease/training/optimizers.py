@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from plant_disease.training.recipes import Recipe
+from plant_disease.training.recipe import Recipe
 
 
 class ConvMuon(keras.optimizers.Muon):
@@ -31,9 +31,9 @@ class ConvMuon(keras.optimizers.Muon):
 def optimizer_for(recipe: Recipe, rate: float, steps: int) -> keras.optimizers.Optimizer:
     warmup = steps // 20 + 1
     cosine = keras.optimizers.schedules.CosineDecay(
-        rate / 20, max(steps - warmup, 1), recipe.final_rate, warmup_target=rate, warmup_steps=warmup
+        rate / 20, max(steps - warmup, 1), recipe.update.final_rate, warmup_target=rate, warmup_steps=warmup
     )
-    kind = {"adam": keras.optimizers.Adam, "muon": ConvMuon}[recipe.optimizer]
-    optimizer = kind(cosine if recipe.cosine else rate, weight_decay=recipe.weight_decay or None)
+    kind = {"adam": keras.optimizers.Adam, "muon": ConvMuon}[recipe.update.optimizer]
+    optimizer = kind(cosine if recipe.update.cosine else rate, weight_decay=recipe.update.weight_decay or None)
     optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
     return optimizer

@@ -2,12 +2,9 @@
 
 import json
 import os
-from dataclasses import replace
-from typing import Any
 
-import pandas as pd
-
-from plant_disease.datasets.record import recorded_splits, splits_csv
+from plant_disease.datasets.photos import Photos
+from plant_disease.datasets.record import as_recorded, splits_csv
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.folder import CARD, SPLITS
 from plant_disease.errors import UserError
@@ -15,24 +12,25 @@ from plant_disease.progress import log
 from plant_disease.training.checkpoint import Checkpoint
 
 
-def choices(card: Card, fields: set[str]) -> Any:
+def choices(card: Card, fields: set[str]) -> object:
     """What the command chose. Other models count by name, since an upgrade may replace a shipped one."""
     run = card.training
-    others = [run[role] and run[role]["name"] for role in ("from", "teacher")]
-    recipe = {name: run["recipe"].get(name) for name in fields}
-    return json.loads(replace(card, classes=[], lab_only=[], training={"": [others, run["seed"], recipe]}).to_json())
+    assert isinstance(run.recipe, dict)
+    others = [one and one.name for one in (run.parent, run.teacher)]
+    recipe = {name: run.recipe.get(name) for name in fields}
+    return json.loads(json.dumps([card.architecture, card.options, card.iace, others, run.seed, recipe]))
 
 
-def as_started(checkpoint: Checkpoint, card: Card, photos: pd.DataFrame, dealt: pd.DataFrame) -> pd.DataFrame:
+def as_started(checkpoint: Checkpoint, card: Card, photos: Photos, dealt: Photos) -> Photos:
     """The run's photos on the sides that they had. `dealt` is the split that a new run would give `photos`."""
     started, record = checkpoint.card(), checkpoint.path / SPLITS
-    fields = set(started.training["recipe"]) - {"about"}
+    fields = set(started.training.recipe or ())
     refusal = f"{checkpoint.path} was started with other photos or options; repeat its command, or remove it"
     if choices(card, fields) != choices(started, fields):
         raise UserError(f"{refusal}. --recipe {os.fspath(checkpoint.path / CARD)} names the recipe that it had")
     if splits_csv(dealt) == record.read_bytes():
         return dealt
-    kept = photos.assign(split=recorded_splits(photos, record)).query("split != ''")
+    kept = as_recorded(photos, record)
     if splits_csv(kept) != record.read_bytes():
         raise UserError(refusal)
     if len(dealt) > len(kept):

@@ -3,20 +3,21 @@
 from dataclasses import replace
 
 import keras
-import pandas as pd
 
+from plant_disease.datasets.photos import Photos
 from plant_disease.datasets.record import splits_csv
 from plant_disease.diagnosis.card import Card
+from plant_disease.diagnosis.records import Training
 from plant_disease.models.store import Trained
 from plant_disease.progress import log
 from plant_disease.training.checkpoint import STATE, Checkpoint
 from plant_disease.training.engine import find_engine
 from plant_disease.training.network import train_network
-from plant_disease.training.recipes import Recipe
+from plant_disease.training.recipe import Recipe
 
 
 def train_stages(
-    photos: pd.DataFrame,
+    photos: Photos,
     card: Card,
     recipe: Recipe,
     checkpoint: Checkpoint,
@@ -29,9 +30,9 @@ def train_stages(
         checkpoint.create(card, splits_csv(photos))
     parents = [parent] if parent else []
     for number, stage in enumerate(recipe.stages, 1):
-        own, its_card = checkpoint.stage(stage.name), replace(stage.card(card), training={})
+        own, its_card = checkpoint.stage(stage.name), replace(stage.card(card), training=Training())
         log.info(f"Stage {number} of {len(recipe.stages) + 1}: {stage.name}")
-        if not own.has(STATE) or len(own.load(STATE)[1].history) < stage.recipe.epochs:
+        if not own.has(STATE) or len(own.load(STATE)[1].history) < stage.recipe.length.epochs:
             given = ([], None) if stage.teaches else (parents, teacher)
             weights = train_network(photos, its_card, stage.recipe, own, seed + number, *given)
             keras.backend.clear_session()

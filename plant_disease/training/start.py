@@ -4,15 +4,14 @@ from collections.abc import Sequence
 
 import keras
 import numpy as np
-import pandas as pd
 
+from plant_disease.datasets.photos import Photos
 from plant_disease.diagnosis.card import Card
 from plant_disease.errors import UserError
 from plant_disease.labels.names import match
 from plant_disease.models.blocks import last_maps, layers_up_to, with_features
-from plant_disease.models.pretrained import load_pretrained
 from plant_disease.models.rewire import rewired
-from plant_disease.models.store import Trained, variables
+from plant_disease.models.store import Trained, load_pretrained, variables
 from plant_disease.progress import track
 from plant_disease.training.batches import Batches
 from plant_disease.training.engine import find_engine
@@ -47,21 +46,21 @@ def inherit(model: keras.Model, card: Card, parent: Trained) -> tuple[list[keras
             variable.assign(theirs[name].astype("float32"))
             filled.add(name.split("/")[0])
     known = [match(label, parent.card.classes) for label in card.classes]
-    has_head = bool(filled) and all(known) and (set(parent.card.paths) <= set(card.paths))
+    has_head = bool(filled) and all(known) and (set(parent.card.network_paths) <= set(card.network_paths))
     if has_head:
         # A path that the parent lacks starts with no say, so the first answers are the parent's.
         columns = [parent.card.classes.index(str(label)) for label in known]
-        widths = dict(zip(card.paths, (grid.shape[-1] for grid in last_maps(model)), strict=True))
-        rows = np.repeat([path in parent.card.paths for path in card.paths], list(widths.values()))
+        widths = dict(zip(card.network_paths, (grid.shape[-1] for grid in last_maps(model)), strict=True))
+        rows = np.repeat([path in parent.card.network_paths for path in card.network_paths], list(widths.values()))
         kernel = np.zeros((len(rows), len(columns)), np.float32)
         kernel[rows] = theirs["logits/kernel"][:, columns]
         model.get_layer("logits").set_weights([kernel, theirs["logits/bias"][columns]])
     return [layer for layer in model.layers if layer.name in filled], has_head
 
 
-def few_of(train: pd.DataFrame, seed: int) -> pd.DataFrame:
+def few_of(train: Photos, seed: int) -> Photos:
     """Enough photos of each class to fit a head on."""
-    return train.sample(frac=1, random_state=seed).groupby("label").head(max(WARM_PHOTOS // train.label.nunique(), 2))
+    return train.at_most(seed, train=max(WARM_PHOTOS // len(train.rows_by("dataset", "label")), 2))
 
 
 def warm_head(model: keras.Model, photos: Batches) -> None:

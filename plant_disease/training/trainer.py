@@ -7,7 +7,7 @@ from keras import ops
 
 from plant_disease.training.engine import Engine
 from plant_disease.training.optimizers import optimizer_for
-from plant_disease.training.recipes import Recipe
+from plant_disease.training.recipe import Recipe
 
 
 def accuracy(targets: Any, logits: Any) -> Any:
@@ -17,8 +17,10 @@ def accuracy(targets: Any, logits: Any) -> Any:
 def photo_losses(targets: Any, logits: Any, recipe: Recipe) -> Any:
     shares, offsets = targets[:, 0], targets[:, 1]
     allowed = ops.cast(offsets == 0, "float32")
-    shares = (1 - recipe.smoothing) * shares + recipe.smoothing * allowed / ops.sum(allowed, -1, keepdims=True)
-    if recipe.loss == "focal":
+    shares = (1 - recipe.objective.smoothing) * shares + recipe.objective.smoothing * allowed / ops.sum(
+        allowed, -1, keepdims=True
+    )
+    if recipe.objective.loss == "focal":
         return keras.losses.categorical_focal_crossentropy(shares, logits + offsets, 0.25, 2.0, from_logits=True)
     return ops.categorical_crossentropy(shares, logits + offsets, from_logits=True)
 
@@ -35,7 +37,7 @@ class Trainer(keras.Model):
         def loss(targets: Any, logits: Any) -> Any:
             return photo_losses(targets, logits, recipe)
 
-        self.pieces = engine.pieces(self.network, recipe.batch)
+        self.pieces = engine.pieces(self.network, recipe.length.batch)
         self.compile(optimizer_for(recipe, rate, steps), loss, weighted_metrics=[accuracy], jit_compile=engine.xla)
         self.optimizer.build(self.trainable_variables)
 

@@ -19,17 +19,17 @@ from plant_disease.diagnosis.quality import LIMITS
 from plant_disease.diagnosis.result import Diagnosis, percent
 from plant_disease.diagnosis.verdict import REASONS
 from plant_disease.errors import UserError
-from plant_disease.explain import DEFAULT_METHOD, TITLES
+from plant_disease.explain import DEFAULT_METHOD, QUICK
 from plant_disease.explain.figure import heat
+from plant_disease.explain.methods import explain_together, one_pass
 from plant_disease.imaging.inline import data_url, jpeg_url
-from plant_disease.labels.names import display
+from plant_disease.labels.label import display
 from plant_disease.labels.notes import DISCLAIMER, note_on
 from plant_disease.parallel import CORES
 from plant_disease.web.limits import Limits, refusal
 from plant_disease.web.reference import reference_page
 
 MAX_PHOTOS = 12
-METHODS = [name for name in TITLES if "cam" in name]  # LIME and occlusion would hold a core for many seconds.
 
 Photos = Annotated[list[UploadFile], File(description=f"A photo, or up to {MAX_PHOTOS} of one plant for one answer.")]
 Crop = Annotated[str | None, Form(description="Limit the answer to this crop.")]
@@ -73,11 +73,14 @@ def create_app(model: Model) -> FastAPI:
     def named(photo: UploadFile) -> str:
         return (photo.filename or "the photo")[:255]
 
-    def diagnosis_of(photos: list[UploadFile], crop: str | None) -> Diagnosis:
+    def few(photos: list[UploadFile]) -> list[UploadFile]:
         if len(photos) > MAX_PHOTOS:
             raise UserError(f"one answer takes at most {MAX_PHOTOS} photos; received {len(photos)}")
+        return photos
+
+    def diagnosis_of(photos: list[UploadFile], crop: str | None) -> Diagnosis:
         crop = model.known_crop(crop)
-        return model.conclude([model.look(photo.file.read(), named(photo)) for photo in photos], crop, 3)
+        return model.diagnosis_of([model.observe(photo.file.read(), named(photo)) for photo in few(photos)], crop, 3)
 
     @app.exception_handler(UserError)
     async def wrong_input(_: Request, error: UserError) -> Response:
@@ -101,13 +104,13 @@ def create_app(model: Model) -> FastAPI:
     async def explain(
         photo: Annotated[list[UploadFile], File(description="One photo.")],
         crop: Crop = None,
-        method: Annotated[str, Form(description=f"One of {', '.join(METHODS)}.")] = DEFAULT_METHOD,
+        method: Annotated[str, Form(description=f"One of {', '.join(QUICK)}.")] = DEFAULT_METHOD,
     ) -> Response:
         """The figure, as PNG."""
         if len(photo) > 1:
             raise UserError(f"a figure is of one photo; received {len(photo)}")
-        if method not in METHODS:
-            raise UserError(f"the method must be one of {', '.join(METHODS)}; received {method!r}")
+        if method not in QUICK:  # The others would hold a core for many seconds.
+            raise UserError(f"the method must be one of {', '.join(QUICK)}; received {method!r}")
         png = await off_loop(lambda: model.explain(photo[0].file.read(), method, crop=crop, name=named(photo[0])).png())
         return Response(png, media_type="image/png")
 
@@ -116,20 +119,17 @@ def create_app(model: Model) -> FastAPI:
         """All that the page shows, in one round trip."""
 
         def build() -> dict[str, Any]:
-            found = diagnosis_of(photo, crop)
-            pictures = []
-            for one in photo:
-                one.file.seek(0)
-                shown = model.explain(one.file.read(), label=found.label, crop=crop, name=named(one))
-                layer = heat(shown.maps[DEFAULT_METHOD], shown.photo.size)
-                pictures.append(
-                    {
-                        "name": named(one),
-                        "photo": jpeg_url(shown.photo),
-                        "heat": jpeg_url(layer),
-                        "figure": data_url(shown.png(), "png"),
-                    }
-                )
+            passed = [one_pass(model, one.file.read(), named(one)) for one in few(photo)]
+            found, explanations = explain_together(model, passed, crop)
+            pictures = [
+                {
+                    "name": shown.diagnosis.path,
+                    "photo": jpeg_url(shown.photo),
+                    "heat": jpeg_url(heat(shown.maps[DEFAULT_METHOD], shown.photo.size)),
+                    "figure": data_url(shown.png(), "png"),
+                }
+                for shown in explanations
+            ]
             note = note_on(found.label) if found.verdict == "diagnosed" else None
             return {
                 "answer": found.to_dict(),

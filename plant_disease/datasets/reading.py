@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
-import pandas as pd
+from PIL import Image
 
 from plant_disease.datasets.duplicates import copy_sets
+from plant_disease.datasets.photos import Photos
 from plant_disease.errors import PhotoError, UserError
 from plant_disease.imaging.decode import read, squash
 from plant_disease.parallel import ordered_map
@@ -15,21 +16,26 @@ from plant_disease.progress import log, track
 Result = TypeVar("Result")
 
 
-def survey(
+def read_each(
     paths: Sequence[str], size: int, work: Callable[[np.ndarray], Result], what: str
 ) -> Iterator[Result | PhotoError]:
     """`work` on each photo squashed to `size`, or the error that reading it gave."""
+    return read_each_image(paths, lambda image: work(squash(image, size)), what)
 
+
+def read_each_image(
+    paths: Sequence[str], work: Callable[[Image.Image], Result], what: str
+) -> Iterator[Result | PhotoError]:
     def one(path: str) -> Result | PhotoError:
         try:
-            return work(squash(read(path), size))
+            return work(read(path))
         except PhotoError as error:
             return PhotoError(str(error))  # Without the traceback, which holds the decoder's buffers.
 
     yield from track(ordered_map(one, paths), what, len(paths))
 
 
-def readable(photos: pd.DataFrame, results: Sequence[Result | PhotoError]) -> tuple[pd.DataFrame, list[Result]]:
+def readable(photos: Photos, results: Sequence[Result | PhotoError]) -> tuple[Photos, list[Result]]:
     """List and skip the photos that failed."""
     for result in results:
         if isinstance(result, PhotoError):
@@ -37,9 +43,8 @@ def readable(photos: pd.DataFrame, results: Sequence[Result | PhotoError]) -> tu
     good = [result for result in results if not isinstance(result, PhotoError)]
     if not good:
         raise UserError("none of the photos could be read")
-    return photos[[not isinstance(result, PhotoError) for result in results]].reset_index(drop=True), good
+    return photos[[not isinstance(result, PhotoError) for result in results]], good
 
 
-def mark_copies(photos: pd.DataFrame, prints: Sequence[np.ndarray]) -> pd.DataFrame:
-    """Add the column `copies`: a number that a photo shares with its copies alone."""
-    return photos.assign(copies=copy_sets(np.array(prints)))
+def mark_copies(photos: Photos, prints: Sequence[np.ndarray]) -> Photos:
+    return photos.changed(copies=copy_sets(np.array(prints)))

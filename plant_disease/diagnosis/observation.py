@@ -13,7 +13,7 @@ SAME = 12  # No cell of a copy's thumbnail is further off than this. Other photo
 
 
 @dataclass(frozen=True)
-class Look:
+class Observation:
     path: str | None
     features: np.ndarray
     quality: np.ndarray
@@ -27,17 +27,19 @@ class Look:
         features: np.ndarray,
         shape: tuple[int, int] | None = None,
         iace: bool = False,
-    ) -> "Look":
+    ) -> "Observation":
         """`shape` is the photo's size before it was squashed to `pixels`, and `iace` the model card's."""
         thumbnail = Image.fromarray(pixels).resize((SIDE, SIDE), Image.Resampling.BOX)
         return cls(path, features, quality(pixels, shape, iace), np.asarray(thumbnail))
 
 
-def originals(looks: Sequence[Look], poor: np.ndarray) -> np.ndarray:
+def originals(observations: Sequence[Observation], poor: np.ndarray) -> np.ndarray:
     """The indices of one photo from each set of copies (re-saved, resized, mirrored or turned): its first good one."""
-    cells = np.array([look.thumbnail for look in looks], np.int16)
+    cells = np.array([seen.thumbnail for seen in observations], np.int16)
     ways = [side[:, ::y, ::x] for side in (cells, cells.swapaxes(1, 2)) for y in (1, -1) for x in (1, -1)]
-    prints = np.sort([way[:, : SIDE // 2, : SIDE // 2] for way in ways], 0).swapaxes(0, 1).reshape(len(looks), -1)
+    prints = (
+        np.sort([way[:, : SIDE // 2, : SIDE // 2] for way in ways], 0).swapaxes(0, 1).reshape(len(observations), -1)
+    )
     kept: list[int] = []
     for i in np.argsort(poor, kind="stable"):
         if (np.abs(prints[kept] - prints[i]).max(1) > SAME).all():

@@ -1,0 +1,149 @@
+"""How to train, grouped by what each field governs. A recipe file lists them flat: see docs/training.md."""
+
+import re
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from plant_disease.diagnosis.card import Card
+from plant_disease.errors import UserError
+from plant_disease.models.networks import preset_card
+
+
+def one_of(name: str, value: str, *allowed: str) -> None:
+    if value not in allowed:
+        raise UserError(f"a recipe's {name} must be one of {', '.join(allowed)}; received {value!r}")
+
+
+@dataclass(frozen=True)
+class Length:
+    """How long a run is, and which of its epochs is kept."""
+
+    epochs: int = 1
+    batch: int = 32
+    epoch_photos: int | None = None
+    patience: int | None = None
+    validation: str = "plain"
+
+    def __post_init__(self) -> None:
+        one_of("validation", self.validation, "plain", "field")
+        if min(self.epochs, self.batch) < 1:
+            raise UserError(f"epochs and batch must be at least 1; received {self.epochs} and {self.batch}")
+
+
+@dataclass(frozen=True)
+class Start:
+    """The weights that a run begins with, and those that it leaves alone."""
+
+    pretrained: bool = True
+    warm_head: bool = False
+    fix_statistics: bool = False
+    freeze_up_to: str | None = None
+    join: bool = False  # In place of any steps, fit one head for paths that were trained apart.
+
+
+@dataclass(frozen=True)
+class Draw:
+    """Which photos come up."""
+
+    sampling: str = "shuffle"
+    shares: dict[str, float] = field(default_factory=dict)
+    drop_conflicts: bool = False
+
+    def __post_init__(self) -> None:
+        one_of("sampling", self.sampling, "shuffle", "macb", "weighted")
+
+
+@dataclass(frozen=True)
+class Views:
+    """What the network sees of a photo."""
+
+    source_size: int = 0
+    augment: float = 0.0
+    paste: float = 0.0
+    mix: float = 0.0
+    residual_crop: int = 0
+
+
+@dataclass(frozen=True)
+class Objective:
+    loss: str = "cross_entropy"
+    smoothing: float = 0.0
+    source_prior: bool = False
+    feature_weight: float = 8.0
+
+    def __post_init__(self) -> None:
+        one_of("loss", self.loss, "cross_entropy", "focal")
+
+
+@dataclass(frozen=True)
+class Update:
+    optimizer: str = "adam"
+    learning_rate: float = 1e-3
+    pretrained_rate: float | None = None  # Used instead when every layer starts from trained weights.
+    cosine: bool = False
+    final_rate: float = 0.0
+    weight_decay: float = 0.0
+
+    def __post_init__(self) -> None:
+        one_of("optimizer", self.optimizer, "adam", "muon")
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Training that comes before a recipe's own. Its weights pass to each later stage, wherever they fit."""
+
+    name: str
+    recipe: "Recipe"
+    model: str | None = None  # A preset, if not the run's own network.
+    teaches: bool = False  # It starts afresh, and is the later stages' teacher instead.
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[\w-]+", self.name) or self.recipe.stages or self.recipe.start.join:
+            raise UserError(f"a stage needs a one-word name, and has no stages or join; received {self.name!r}")
+
+    def card(self, run: Card) -> Card:
+        options = dict(self.recipe.options)
+        if not self.model:
+            return replace(run, iace=options.pop("iace", run.iace), options=run.options | options)
+        return replace(preset_card(self.model, run.classes, **{"iace": run.iace} | options), lab_only=run.lab_only)
+
+
+GROUPS = ("length", "start", "draw", "views", "objective", "update")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    length: Length = field(default_factory=Length)
+    start: Start = field(default_factory=Start)
+    draw: Draw = field(default_factory=Draw)
+    views: Views = field(default_factory=Views)
+    objective: Objective = field(default_factory=Objective)
+    update: Update = field(default_factory=Update)
+    options: dict[str, Any] = field(default_factory=dict)  # For the network's builder.
+    stages: tuple[Stage, ...] = ()
+    about: str = ""  # For the model card.
+
+    def __post_init__(self) -> None:
+        if len({stage.name for stage in self.stages}) < len(self.stages):
+            raise UserError("each stage of a recipe needs a name of its own")
+
+    def changed(self, **changes: Any) -> "Recipe":
+        """With these fields changed, each in whichever group has it."""
+        groups = {}
+        for name in GROUPS:
+            group = getattr(self, name)
+            groups[name] = replace(group, **{own: changes.pop(own) for own in vars(group) if own in changes})
+        if unknown := set(changes) - {"options", "stages", "about"}:
+            raise UserError(f"a recipe has no field {min(unknown)!r}")
+        return replace(self, **groups, **changes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """As a recipe file holds it."""
+        flat = {own: value for name in GROUPS for own, value in asdict(getattr(self, name)).items()}
+        stages = [vars(stage) | {"recipe": stage.recipe.to_dict()} for stage in self.stages]
+        return flat | {"options": self.options, "stages": stages}
+
+    def cache_size(self, card: Card) -> int:
+        """The size at which photos are decoded: enough for every stage."""
+        earlier = (stage.recipe.cache_size(stage.card(card)) for stage in self.stages)
+        return max(self.views.source_size, card.size, *earlier)
