@@ -7,6 +7,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from experiments.common.manual import write_manual
 from plant_disease.datasets.record import compact_record
 from plant_disease.diagnosis.folder import CARD, SHIPPED, SPLITS, ModelFolder
 from plant_disease.files import write_text
@@ -22,3 +23,4 @@ def ship(model: Path, target: Path) -> None:
 
 if __name__ == "__main__":
     ship(Path(sys.argv[1]), SHIPPED / sys.argv[2])
+    write_manual()

@@ -7,7 +7,7 @@ import pytest
 
 from experiments.cdvr import TABLE, cdvr
 from experiments.common import budgets, domains, learn
-from experiments.common.manual import MANUAL, manual
+from experiments.common.manual import PAGES, pages
 from experiments.common.results import gain, save_results, share
 from experiments.common.setting import Setting
 from experiments.common.tables import findings, over_seeds, read_results
@@ -98,5 +98,5 @@ def test_a_quick_run_prints_the_committed_long_one_beside_it(tmp_path, monkeypat
     assert "top-1 50.0 (23.7 to 76.3), committed long run 90.0" in capsys.readouterr().out
 
 
-def test_the_results_page_is_what_the_result_files_give():
-    assert MANUAL.read_text() == manual()
+def test_the_results_pages_are_what_the_result_files_give():
+    assert {path: path.read_text() for path in PAGES.iterdir()} == pages()

@@ -1,19 +1,17 @@
-"""docs/results.md, generated from the result files: python -m experiments.common.manual"""
+"""The pages in docs/results, generated from the result files and the shipped cards: python -m experiments.common.manual"""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import pandas as pd
 
 from experiments.common.results import RESULTS
 from experiments.common.tables import figure_of, notes, over_seeds, read_results
+from plant_disease.diagnosis.folder import ModelFolder, shipped_names
 from plant_disease.files import write_text
 
-MANUAL = RESULTS.parents[1] / "docs" / "results.md"
-OPENING = """# Results
-
-Generated from `experiments/results/`; do not edit. [experiments.md](experiments.md) says how to run these and what
-they show. A cell is our figure, its 95% interval in brackets, and after "paper" the paper's own figure, which was
-measured on other photos. Scores are percentages unless the column names a unit or an area."""
+PAGES = RESULTS.parents[1] / "docs" / "results"
+OPENING = "Generated; do not edit. [How to read and repeat these](../experiments.md)."
 
 
 def cell(found: pd.Series) -> str:
@@ -39,27 +37,51 @@ def markdown(part: pd.DataFrame) -> Iterator[str]:
         yield f"- {'; '.join(rows.row)}: {why}."
 
 
-def manual() -> str:
-    lines = [OPENING]
-    for path in sorted(RESULTS.glob("*/*.csv")):
+def experiment_page(folder: Path) -> Iterator[str]:
+    yield from (f"# {folder.name}", "", OPENING)
+    for path in sorted(folder.glob("*.csv")):
         results = read_results(path)
         first, seeds = results.iloc[0], ", ".join(map(str, results.seed.unique()))
         machines = "; ".join(results.hardware.unique())
         plots = " ".join(
-            f"[plot](../experiments/results/{png.relative_to(RESULTS).as_posix()})"
-            for png in sorted(path.parent.glob(f"{path.stem}*.png"))
+            f"[plot](../../experiments/results/{png.relative_to(RESULTS).as_posix()})"
+            for png in sorted(folder.glob(f"{path.stem}*.png"))
         )
-        lines += ["", f"## make {path.parent.name}", ""]
-        lines += [f"Data `{first.data}`, budget **{first.budget}**, seed {seeds}, {machines}. {plots}"]
+        yield from ("", f"Data `{first.data}`, budget **{first.budget}**, seed {seeds}, {machines}. {plots}")
         for table, part in over_seeds(results).groupby("table", sort=False):
-            lines += ["", f"### {table} ({first.budget} budget)", ""]
-            lines += [f"{text}\n" for text in notes(results, part)]
-            lines += markdown(part)
-    return "\n".join(lines).replace("\n\n\n", "\n\n").rstrip() + "\n"
+            yield from ("", f"## {table} ({first.budget} budget)", "")
+            yield from (f"{text}\n" for text in notes(results, part))
+            yield from markdown(part)
+
+
+def models_page() -> Iterator[str]:
+    yield from ("# The shipped models' scores", "", f"{OPENING} Top-1 through LiteRT, from each model's own card.", "")
+    yield from ("| model | test photos | top-1 | each path alone |", "| --- | --- | --- | --- |")
+    for name in shipped_names():
+        card = ModelFolder(name).card
+        tests = {part: scores for part, scores in card.scores.items() if part.endswith("/test")}
+        for part, scores in tests.items():
+            alone = ", ".join(f"{path} {own[part]:.2%}" for path, own in (card.training.paths_alone or {}).items())
+            figure = f"**{scores.accuracy:.2%}** ({scores.accuracy_low:.1%} to {scores.accuracy_high:.1%})"
+            yield f"| `{name}` | {scores.photos:,} of {part.removesuffix('/test')} | {figure} | {alone} |"
+        if len(tests) > 1:
+            right, count = (
+                sum(round(one.accuracy * one.photos) for one in tests.values()),
+                sum(one.photos for one in tests.values()),
+            )
+            yield f"| `{name}` | all {count:,} | **{right / count:.2%}** | |"
+
+
+def pages() -> dict[Path, str]:
+    lines = {folder.name: experiment_page(folder) for folder in RESULTS.glob("*/")} | {"models": models_page()}
+    return {
+        PAGES / f"{name}.md": "\n".join(own).replace("\n\n\n", "\n\n").rstrip() + "\n" for name, own in lines.items()
+    }
 
 
 def write_manual() -> None:
-    write_text(MANUAL, manual())
+    for path, text in pages().items():
+        write_text(path, text)
 
 
 if __name__ == "__main__":
