@@ -3,7 +3,6 @@
     make robustness
 
 Cost: about 8 minutes on two cores (quick); days on a GPU (paper, which trains 20 networks).
-Expect the shipped hfanet to lose about a point at 25% darker or brighter.
 """
 
 from collections import Counter

@@ -42,7 +42,7 @@ def test_formats_are_read_by_content(leaf, tmp_path, kind):
 
 
 def heic(image, **options):
-    pillow_heif.from_pillow(image).save(out := io.BytesIO(), enc_params={"model": "ultrafast"}, **options)
+    pillow_heif.from_pillow(image).save(out := io.BytesIO(), enc_params={"preset": "ultrafast"}, **options)
     return out.getvalue()
 
 

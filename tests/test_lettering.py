@@ -2,7 +2,6 @@ import io
 from types import SimpleNamespace
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -35,8 +34,7 @@ def test_the_figure_has_every_letter(name):
 @pytest.mark.parametrize("plot", [confusion_plot, errors_plot])
 def test_the_reports_plots_have_every_letter(plot):
     def drawn(names):
-        photos = pd.DataFrame({"index": range(len(names))})
-        result = SimpleNamespace(classes=names, photos=photos, probabilities=np.eye(len(names))[::-1])
+        result = SimpleNamespace(classes=names, labels=np.arange(len(names)), probabilities=np.eye(len(names))[::-1])
         plot(result).savefig(io.BytesIO(), dpi=30)
 
     drawn(NAMES)

@@ -1,4 +1,4 @@
-"""The pages in docs/results, generated from the result files and the shipped cards: python -m experiments.common.manual"""
+"""The pages in docs/results, from the result files and the shipped cards: python -m experiments.common.manual"""
 
 from collections.abc import Iterator
 from pathlib import Path

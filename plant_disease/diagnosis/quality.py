@@ -13,7 +13,7 @@ LIMITS = {
     "blurred": 0.06,  # Detail between neighbouring pixels, over the contrast of the whole.
 }
 ROUNDING, IACE_ROUNDING = 1.0, 6.0  # The squared detail that 8 bits and JPEG leave where there is none; IACE adds.
-IACE_GAIN = 1.3  # On a dark photo, IACE is about this gain and then a square root.
+IACE_GAIN = 1.6  # On a dark photo, IACE is about this gain and then a square root.
 
 
 def measures(pixels: Any, shape: Any, iace: bool, xp: Any = np) -> list[Any]:
