@@ -2,7 +2,7 @@
 
     make bench
 
-Cost: about 6 minutes on two cores, which must be otherwise idle, and 6 GB. PyTorch's columns need `pip install torch`.
+Cost: about 10 minutes on two cores, which must be otherwise idle, and 6 GB. PyTorch's columns need `pip install torch`.
 """
 
 import tempfile
