@@ -82,13 +82,14 @@ def finish_weights(
     photos = Photos.join([train, photos.side("val", "test")])
     files = converted(card, weights, list(train.path))
     runner = Runner(files[BACKBONE], card)
-    photos, features = readable(photos, list(read_each(list(photos.path), card.size, runner.features, "Scoring")))
+    photos, found = readable(photos, list(read_each(list(photos.path), card.size, runner.features, "Scoring")))
+    features = np.array(found)
     layer = weights["logits/kernel"].astype(np.float32), weights["logits/bias"]
     widths = [grid.shape[-1] for grid in runner.maps(squash(sample_leaf(), card.size))]
     if len(widths) > 1:
-        alone = path_scores(card, layer, widths, photos, np.array(features))
+        alone = path_scores(card, layer, widths, photos, features)
         card = card.noting(paths_alone=alone)
-    return calibrate_and_write(out, card, layer, photos, np.array(features), {**files, **records})
+    return calibrate_and_write(out, card, layer, photos, features, {**files, **records})
 
 
 def finish(checkpoint: Checkpoint, photos: Photos, out: Path) -> Card:

@@ -5,7 +5,6 @@ import time
 import keras
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
 
 from plant_disease.datasets.photos import Photos
 from plant_disease.diagnosis.card import Card
@@ -15,14 +14,14 @@ from plant_disease.progress import log
 from plant_disease.training.batches import Batches
 from plant_disease.training.checkpoint import BEST, STATE, Checkpoint, Progress
 from plant_disease.training.engine import Engine
-from plant_disease.training.linear import Linear, choose_linear
+from plant_disease.training.linear import Linear, choose_linear, log_losses
 from plant_disease.training.start import keras_features
 
 Examples = tuple[np.ndarray, np.ndarray]  # Features and class numbers.
 
 
 def loss_and_accuracy(logits: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
-    loss = -log_softmax(logits.astype(float), 1)[np.arange(len(labels)), labels].mean()
+    loss = log_losses(logits.astype(float), labels).mean()
     return float(loss), float(np.mean(logits.argmax(1) == labels))
 
 

@@ -51,8 +51,12 @@ def loosened(attempt: Callable[[float], tuple[float, Fitted]]) -> tuple[Fitted, 
     return best[1:]
 
 
+def log_losses(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return np.asarray(-log_softmax(logits, 1)[np.arange(len(labels)), labels])
+
+
 def losses(layer: Linear, features: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return np.asarray(-log_softmax(features @ layer[0] + layer[1], 1)[np.arange(len(labels)), labels])
+    return log_losses(features @ layer[0] + layer[1], labels)
 
 
 def choose_linear(

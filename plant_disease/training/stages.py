@@ -10,7 +10,7 @@ from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.records import Training
 from plant_disease.models.store import Trained
 from plant_disease.progress import log
-from plant_disease.training.checkpoint import STATE, Checkpoint
+from plant_disease.training.checkpoint import STATE, Checkpoint, Progress
 from plant_disease.training.engine import find_engine
 from plant_disease.training.network import train_network
 from plant_disease.training.recipe import Recipe
@@ -32,12 +32,11 @@ def train_stages(
     for number, stage in enumerate(recipe.stages, 1):
         own, its_card = checkpoint.stage(stage.name), replace(stage.card(card), training=Training())
         log.info(f"Stage {number} of {len(recipe.stages) + 1}: {stage.name}")
-        if not own.has(STATE) or len(own.load(STATE)[1].history) < stage.recipe.length.epochs:
+        weights, progress = own.load(STATE) if own.has(STATE) else ({}, Progress())
+        if len(progress.history) < stage.recipe.length.epochs:
             given = ([], None) if stage.teaches else (parents, teacher)
             weights = train_network(photos, its_card, stage.recipe, own, seed + number, *given)
             keras.backend.clear_session()
-        else:
-            weights = own.load(STATE)[0]
         if stage.teaches:
             teacher = Trained(its_card, weights)
         else:
