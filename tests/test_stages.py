@@ -54,6 +54,21 @@ def test_stages_hand_on_their_weights_and_resume(classes, tmp_path, monkeypatch,
     assert card.scores["crop/test"].accuracy > 0.9
 
 
+def test_a_parent_of_which_nothing_fits_is_refused(classes, tmp_path):
+    recipe = tiny_recipe(tmp_path, options={"size": 32, "paths": ["mobilenet"]}, pretrained=False)
+    with pytest.raises(UserError, match="no weight of the mobres model"):
+        train([classes], tmp_path / "m", model="mobres-mobilenet", from_=TINY, recipe=recipe)
+
+
+def test_paths_that_are_trained_apart_are_joined(classes, tmp_path):
+    stages = [
+        stage(path, 32, epochs=epochs, pretrained=False) | {"model": f"mobres-{path}"}
+        for path, epochs in (("mobilenet", 1), ("residual", 3))
+    ]
+    card = train([classes], tmp_path / "m", model="mobres", recipe=tiny_recipe(tmp_path, stages=stages, join=True)).card
+    assert set(card.training.paths_alone) == {"residual", "mobilenet"} and card.scores["crop/test"].accuracy > 0.9
+
+
 def test_a_checkpoint_of_format_1_goes_on(classes, tmp_path):
     checkpoint = Checkpoint(shutil.copytree(TINY.with_suffix(".checkpoint"), tmp_path / "m.checkpoint"))
     before = checkpoint.load(STATE)[1].history

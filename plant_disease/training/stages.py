@@ -28,19 +28,25 @@ def train_stages(
     """`photos` are cached and split. Whatever the checkpoint already holds is not done again."""
     if find_engine().host == 0 and not checkpoint.begun():
         checkpoint.create(card, splits_csv(photos))
-    parents = [parent] if parent else []
+    done: list[Trained] = []
+
+    def parents(network: Card) -> list[Trained]:
+        """The run's parent, and the earlier stages that trained one of this network's paths."""
+        related = [one for one in done if set(one.card.network_paths) & set(network.network_paths)]
+        return [parent, *related] if parent else related
+
     for number, stage in enumerate(recipe.stages, 1):
         own, its_card = checkpoint.stage(stage.name), replace(stage.card(card), training=Training())
         log.info(f"Stage {number} of {len(recipe.stages) + 1}: {stage.name}")
         weights, progress = own.load(STATE) if own.has(STATE) else ({}, Progress())
         if len(progress.history) < stage.recipe.length.epochs:
-            given = ([], None) if stage.teaches else (parents, teacher)
+            given = ([], None) if stage.teaches else (parents(its_card), teacher)
             weights = train_network(photos, its_card, stage.recipe, own, seed + number, *given)
             keras.backend.clear_session()
         if stage.teaches:
             teacher = Trained(its_card, weights)
         else:
-            parents.append(Trained(its_card, weights))
+            done.append(Trained(its_card, weights))
     if recipe.stages:
         log.info("Last stage")
-    train_network(photos, card, recipe, checkpoint, seed, parents, teacher)
+    train_network(photos, card, recipe, checkpoint, seed, parents(card), teacher)

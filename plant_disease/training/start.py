@@ -30,8 +30,9 @@ def starting_weights(model: keras.Model, card: Card, parents: Sequence[Trained],
     for parent in parents:
         filled, gave_head = inherit(model, card, parent)
         trained, has_head = trained + filled, has_head or gave_head
-    if not trained and (strange := [p.card.architecture for p in parents if p.card.architecture != card.architecture]):
-        raise UserError(f"no weight of the {strange[0]} model to start from fits this {card.architecture}")
+    if parents and not trained:
+        theirs = parents[0].card.architecture
+        raise UserError(f"no weight of the {theirs} model to start from fits this {card.architecture}")
     if not trained and published:
         trained = load_pretrained(model, card)
     return all(layer in trained for layer in layers_up_to(model, "features") if layer.weights), has_head
