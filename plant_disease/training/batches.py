@@ -8,13 +8,14 @@ from plant_disease.datasets.augment import random_view
 from plant_disease.datasets.cache import pixels
 from plant_disease.datasets.macb import apply_transform, macb_plan
 from plant_disease.datasets.paste import pasted
-from plant_disease.datasets.photos import FIELD, LAB, Photos
+from plant_disease.datasets.photos import FIELD, LAB, Photos, mapped
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.runner import prepare
 from plant_disease.imaging.decode import squash
 from plant_disease.imaging.lighting import Change
+from plant_disease.labels.label import Label
 from plant_disease.training.linear import RULED_OUT
-from plant_disease.training.recipe import Recipe
+from plant_disease.training.recipe import Draw, Recipe
 
 # Photos; targets, as [class shares, offsets to the logits] per photo; and each photo's weight in the loss.
 Batch = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -62,7 +63,7 @@ class TrainingBatches(Batches):
         self.pool = (
             macb_plan(self.labels) if recipe.draw.sampling == "macb" else (np.arange(len(photos)), photos.transform)
         )
-        self.chances = sampling_chances(self.settings, self.labels, recipe.draw.shares)
+        self.chances = sampling_chances(photos, recipe.draw)
         self.steps = -(-(recipe.length.epoch_photos or len(self.pool[0])) // self.batch)
         self.scenes = np.flatnonzero(self.settings == FIELD)
         lab = np.flatnonzero(self.settings == LAB)
@@ -115,10 +116,12 @@ class TrainingBatches(Batches):
         return (random_view(view, strength, rng) if strength else view), target
 
 
-def sampling_chances(kind: np.ndarray, labels: np.ndarray, shares: dict[str, float]) -> np.ndarray:
-    """Classes come up by the square root of their size; `shares` then sets how much each kind of photo gets."""
-    table = pd.DataFrame({"kind": kind, "label": labels})
-    chances = table.groupby(["kind", "label"]).label.transform("size") ** -0.5
-    if shares:
-        chances *= table.kind.map(shares).fillna(0) / chances.groupby(table.kind).transform("sum")
-    return np.asarray(chances / chances.sum())
+def sampling_chances(photos: Photos, draw: Draw) -> np.ndarray:
+    """Classes come up by the square root of their size, times any emphasis; `shares` then sets each setting's part."""
+    table = pd.DataFrame({"setting": photos.setting, "label": photos.label}, dtype=object)
+    chances = table.groupby(["setting", "label"]).label.transform("size") ** -0.5
+    for names in (photos.dataset, mapped(photos.label, lambda label: Label.of(label).crop or label)):
+        chances *= [draw.emphasis.get(name, 1) for name in names]
+    if draw.shares:
+        chances *= table.setting.map(draw.shares).fillna(0) / chances.groupby(table.setting).transform("sum")
+    return np.asarray(chances / chances.sum(), float)

@@ -47,6 +47,7 @@ class Draw:
 
     sampling: str = "shuffle"
     shares: dict[str, float] = field(default_factory=dict)
+    emphasis: dict[str, float] = field(default_factory=dict)  # Factors on the chances of a crop or a data set.
     drop_conflicts: bool = False
 
     def __post_init__(self) -> None:
