@@ -47,7 +47,7 @@ class Judge:
     def verdicts(self, probabilities: np.ndarray, novelty: np.ndarray, poor: Any = False) -> Any:
         return self.rule(probabilities, novelty, poor)[0]
 
-    def within(self, probabilities: np.ndarray, crop: str | None) -> np.ndarray:
+    def within(self, probabilities: Any, crop: str | None, xp: Any = np) -> Any:
         """Rows limited to one crop's classes, if one is named. A row whose best class is no known plant stays as it is.
 
         The other crops keep a little weight, unshown, so a photo that looks nothing like the crop gets a low
@@ -57,5 +57,6 @@ class Judge:
             return probabilities
         own = self.crops == crop
         weight = np.where(own | ~self.known, 1, OTHER_CROPS if own.sum() > 1 else 1)
-        own_only = (probabilities + 1e-30) * own / (probabilities * weight).sum(1, keepdims=True)
-        return np.where(self.known[probabilities.argmax(1), None], own_only, probabilities)
+        total = xp.sum(probabilities * weight, axis=1, keepdims=True)
+        known = xp.take(self.known.astype(np.int32), xp.argmax(probabilities, axis=1)) > 0
+        return xp.where(known[:, None], (probabilities + 1e-30) * own.astype(np.float32) / total, probabilities)

@@ -11,22 +11,15 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.folder import ModelFolder
-from plant_disease.diagnosis.verdict import REASONS, VERDICTS, Judge
-from plant_disease.diagnosis.wording import caveats_by_crop
 from plant_disease.errors import UserError
 from plant_disease.export import Format
 from plant_disease.export.convert import to_litert
 from plant_disease.export.flat import flat_model
-from plant_disease.export.graph import OUTPUTS, input_name, serving_function
+from plant_disease.export.graph import OUTPUTS, serving_function
+from plant_disease.export.metadata import attachments, input_name, metadata
 
 Run = Callable[[np.ndarray], dict[str, Any]]
-
-IACE_NEEDED = (
-    "REQUIRED, or the answers are wrong: after resizing, apply CLAHE (clip 2.0, 8x8 tiles) to L of LAB, convert back, "
-    "then raise to gamma = clip(log 0.5 / log mean grey, 0.5, 2.0), with pixels in [0, 1]."
-)
 
 
 class Draft(NamedTuple):
@@ -39,32 +32,6 @@ class Draft(NamedTuple):
 
     def function(self) -> Any:
         return serving_function(self.folder, self.body, self.form)
-
-
-def labels_text(card: Card) -> str:
-    return "".join(" ".join(label.splitlines()) + "\n" for label in card.classes)
-
-
-def metadata(card: Card, form: Format) -> dict[str, Any]:
-    size = (
-        "at any size"
-        if form.resizes
-        else f"squashed (not cropped) to {card.size} x {card.size} with an anti-aliased bilinear resize"
-    )
-    return {
-        "input": f"{input_name(card, form)}: upright uint8 RGB [batch, height, width, 3], {size}",
-        "iace": "not used" if not card.iace else "inside the graph" if form.applies_iace else IACE_NEEDED,
-        "labels": card.classes,
-        "verdicts": VERDICTS,
-        "reasons": REASONS,
-        "photo_limits": {flaw: round(float(limit), 4) for flaw, limit in Judge(card).limits.items()},
-        "caveats": caveats_by_crop(card),
-        "credits": card.training.credits,
-    }
-
-
-def attachments(card: Card, form: Format) -> dict[str, str]:
-    return {"labels.txt": labels_text(card), "metadata.json": json.dumps(metadata(card, form), indent=1)}
 
 
 def save_signature(function: Any, path: Path) -> None:
@@ -103,6 +70,7 @@ def onnx(draft: Draft, path: Path) -> Run:
 
     function = draft.function()
     model, _ = tf2onnx.convert.from_function(function, function.input_signature, opset=17)
+    model.graph.output.sort(key=lambda output: OUTPUTS.index(output.name))
     for key, value in metadata(draft.folder.card, draft.form).items():
         model.metadata_props.add(key=key, value=value if isinstance(value, str) else json.dumps(value))
     path.write_bytes(model.SerializeToString())

@@ -1,4 +1,8 @@
-"""The graph that every export holds: uint8 photos in; calibrated probabilities, verdict, heat map and reason out."""
+"""The graph that every export holds: uint8 photos in; probabilities, verdict and heat map out.
+
+It answers for every crop that could be named, rather than take one as an input: LiteRT has no optional inputs, and
+ONNX Runtime's JavaScript cannot feed one. An app can then also change the crop without another pass.
+"""
 
 from types import SimpleNamespace
 from typing import Any
@@ -7,15 +11,19 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.folder import ModelFolder
 from plant_disease.diagnosis.quality import measures
 from plant_disease.diagnosis.verdict import Judge
 from plant_disease.export import Format
 from plant_disease.export.convert import frozen
+from plant_disease.export.metadata import crop_rows, input_name
 from plant_disease.export.preprocess import iace, whole
 
-OUTPUTS = ("probabilities", "verdict", "heatmap", "reason")
+OUTPUTS = (
+    *("probabilities", "verdict", "heatmap", "reason", "flaw"),
+    *("crop_probabilities", "crop_verdict", "crop_heatmap", "crop_reason"),
+)
+COARSER = 4  # Each crop's heat map is this much smaller than the photo's side, so that all of them cost little.
 # NumPy's names for the operations of diagnosis. keras.ops would add some that LiteRT and ONNX lack.
 TF = SimpleNamespace(
     sum=tf.reduce_sum,
@@ -28,18 +36,31 @@ TF = SimpleNamespace(
 )
 
 
-def input_name(card: Card, form: Format) -> str:
-    return "rgb_after_iace" if card.iace and not form.applies_iace else "rgb"
-
-
 def squash(photos: Any, size: int) -> Any:
     """As Pillow does it: the width first, rounding after each pass."""
     narrow = whole(tf.image.resize(photos, (tf.shape(photos)[1], size), antialias=True))
     return whole(tf.image.resize(narrow, (size, size), antialias=True))
 
 
+def heat_maps(parts: list[Any], side: int) -> Any:
+    """Each path's [batch, height, width, maps] to their sum as [batch, maps, side, side], from 0 to 1."""
+    heat = tf.transpose(tf.nn.relu(tf.add_n([tf.image.resize(part, (side, side)) for part in parts])), (0, 3, 1, 2))
+    return heat / (tf.reduce_max(heat, (2, 3), keepdims=True) + 1e-6)
+
+
+def evidence(grids: list[Any], weights: Any) -> list[Any]:
+    """Grad-CAM on each path's grid, for the head's `weights` of some classes: [batch, classes, features]."""
+    parts = []
+    for grid, own in zip(grids, tf.split(weights, [grid.shape[-1] for grid in grids], 2), strict=True):
+        _, height, width, depth = grid.shape
+        cells = tf.matmul(tf.reshape(grid, (-1, height * width, depth)), own, transpose_b=True)
+        parts.append(tf.reshape(cells, (-1, height, width, own.shape[1])))
+    return parts
+
+
 def serving_function(folder: ModelFolder, body: keras.Model, form: Format) -> Any:
     card, head, judge = folder.card, folder.head, Judge(folder.card)
+    crops = crop_rows(card)
 
     def answer(photos: Any) -> list[Any]:
         x = tf.cast(photos, tf.float32)
@@ -49,19 +70,21 @@ def serving_function(folder: ModelFolder, body: keras.Model, form: Format) -> An
         features = tf.concat([tf.reduce_mean(grid, (1, 2)) for grid in grids], 1)
         probabilities = head.probabilities(head.logits(features, TF), TF)
         shape = tf.cast(tf.shape(photos)[1:3] if form.resizes else (card.size, card.size), tf.float32)
-        poor = judge.poor(measures(x, shape, card.iace, TF), TF)
-        verdict, reason = judge.rule(probabilities, head.novelty(features, TF), poor, TF)
-        weights = tf.split(
-            tf.gather(np.ascontiguousarray(head.kernel.T), tf.argmax(probabilities, 1)),
-            [grid.shape[-1] for grid in grids],
-            1,
+        measured, flaw = measures(x, shape, card.iace, TF), 0
+        for number, short in reversed(list(enumerate(judge.flaws(measured), 1))):  # The first is the one to tell.
+            flaw = tf.where(short, number, flaw)
+        each = tf.stack([judge.within(probabilities, crop, TF) for crop in crops], 1)
+        novelty, flaws = (
+            tf.reshape(tf.tile(value[:, None], (1, len(crops))), (-1,)) for value in (head.novelty(features, TF), flaw)
         )
-        parts = [
-            tf.reduce_sum(grid * own[:, None, None], 3, keepdims=True) for grid, own in zip(grids, weights, strict=True)
-        ]
-        heat = tf.nn.relu(tf.add_n([tf.image.resize(part, (card.size, card.size)) for part in parts]))[..., 0]
-        heat /= tf.reduce_max(heat, (1, 2), keepdims=True) + 1e-6
-        return [probabilities, tf.cast(verdict, tf.int32), heat, tf.cast(reason, tf.int32)]
+        verdict, reason = (
+            tf.reshape(value, (-1, len(crops)))
+            for value in judge.rule(tf.reshape(each, (-1, len(card.classes))), novelty, flaws > 0, TF)
+        )
+        parts = evidence(grids, tf.gather(np.ascontiguousarray(head.kernel.T), tf.argmax(each, 2)))
+        heat = heat_maps([part[..., :1] for part in parts], card.size)[:, 0]
+        coarse = heat_maps(parts, card.size // COARSER)
+        return [probabilities, verdict[:, 0], heat, reason[:, 0], flaw, each, verdict, coarse, reason]
 
     side = None if form.resizes else card.size
     spec = tf.TensorSpec((form.batch, side, side, 3), tf.uint8, input_name(card, form))

@@ -10,8 +10,9 @@ from plant_disease.diagnosis.folder import RANGES, ModelFolder
 from plant_disease.errors import UserError
 from plant_disease.export import FORMATS, Report
 from plant_disease.export.check import check_photos, compare
-from plant_disease.export.formats import Draft, labels_text
+from plant_disease.export.formats import Draft
 from plant_disease.export.int8 import int8_body, measure_ranges
+from plant_disease.export.metadata import attachments
 from plant_disease.files import Replaceable, refuse_existing, staged
 from plant_disease.imaging.find import find_photos
 from plant_disease.models.blocks import body_of
@@ -45,7 +46,7 @@ def export(folder: ModelFolder, kind: str, out: Path, quantize: str | None, phot
         report = compare(resolve_name(form.code)(draft, partial), draft, body, images)
         size = sum(file.stat().st_size for file in (partial.rglob("*") if form.is_folder else [partial]))
         if labels:
-            labels.write_text(labels_text(card))
+            labels.write_text(attachments(card, form)["labels.txt"])
     if card.iace and not form.applies_iace:
         log.warning("This model's input, rgb_after_iace, needs IACE applied first: see the export's metadata.")
     return {"path": str(out), "format": kind, "quantize": quantize, "bytes": size, **report}
