@@ -18,6 +18,7 @@ ORDER = [
     "diagnosis",
     "explain",
     "datasets",
+    "survey",
     "models",
     "export",
     "evaluation",

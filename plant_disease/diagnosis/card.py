@@ -25,6 +25,7 @@ class Card:
     scores: dict[str, Scores] = field(default_factory=dict)  # By "dataset/side".
     checksums: dict[str, int] = field(default_factory=dict)
     photo_limits: dict[str, float] = field(default_factory=dict)  # Where they differ from quality.py's.
+    error_counts: dict[str, list[list[int]]] = field(default_factory=dict)  # See survey/error_rates.py.
 
     @property
     def size(self) -> int:

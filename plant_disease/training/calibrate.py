@@ -14,6 +14,7 @@ from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.head import Head, unit
 from plant_disease.diagnosis.verdict import Judge
 from plant_disease.evaluation.metrics import summary
+from plant_disease.survey.error_rates import count_errors
 from plant_disease.training.caution import at_least, photo_limits, wary
 from plant_disease.training.linear import ENOUGH_VALIDATION, Linear, fit_linear, folds
 
@@ -104,6 +105,7 @@ def calibrate(card: Card, layer: Linear, photos: Photos, features: np.ndarray) -
     margin = 1 + 1 / np.sqrt(chosen.sum())  # With few photos, a good one may well lie beyond them all.
     limit = max(np.quantile(novelty[chosen], 0.98), np.quantile(novelty, 0.98)) * margin + 1e-6
     card = replace(fit_thresholds(card, probabilities[chosen], truth[chosen]), max_novelty=float(limit))
+    card = replace(card, error_counts=count_errors(card, probabilities[chosen], truth[chosen]))
     if crossed:
         card = card.noting(cross_validation=summary(probabilities, truth).rounded())
     if len(rows) < ENOUGH_VALIDATION:
