@@ -92,6 +92,7 @@ def test_copies_count_once():
     assert model.diagnose_together([*six, other]).reason == "photos_disagree"
     found = model.diagnose_together([*six, texture(2, COLOURS["Bean___healthy"])])
     assert found.verdict == "diagnosed" and "look at it alone: photo 7." in found.caveats[-1]
+    assert found.uncounted == {6: "outvoted"}
 
 
 def test_photos_that_disagree_get_each_ones_answer(tmp_path, capsys):

@@ -111,16 +111,18 @@ class Diagnoser:
             observations[lead], logits[lead], joint.probabilities, joint.verdict, joint.reason, crop, top
         )
         named = {
-            wording.OUTVOTED: kept[joint.outvoted],
-            wording.LEFT_OUT: kept[joint.left_out],
-            wording.COPIES: np.setdiff1d(range(len(observations)), kept),
+            ("outvoted", wording.OUTVOTED): kept[joint.outvoted],
+            ("left_out", wording.LEFT_OUT): kept[joint.left_out],
+            ("copy", wording.COPIES): np.setdiff1d(range(len(observations)), kept),
         }
         notes = [
             note.format(", ".join(observations[i].path or f"photo {i + 1}" for i in which))
-            for note, which in named.items()
+            for (_, note), which in named.items()
             if len(which)
         ]
-        return replace(found, caveats=found.caveats + notes, paths=[seen.path for seen in observations], photos=alone)
+        uncounted = {int(i): why for (why, _), which in named.items() for i in which}
+        paths = [seen.path for seen in observations]
+        return replace(found, caveats=found.caveats + notes, paths=paths, photos=alone, uncounted=uncounted)
 
     def worded(
         self,
