@@ -27,7 +27,7 @@ help:
 	@echo 'make data                       download PlantVillage and PlantDoc'
 	@echo 'make train-hfanet | train-mobres | train-field   [OUT= RECIPE= EPOCHS=]; want a GPU'
 	@echo 'make train-hfanet-cpu | train-mobres-cpu | train-field-cpu    what two cores can do'
-	@echo 'make export [MODEL= FORMAT=savedmodel|litert|onnx QUANTIZE= OUT=]'
+	@echo 'make export [MODEL= FORMAT=savedmodel|litert|mediapipe|onnx QUANTIZE= OUT=]'
 	@echo 'make $(EXPERIMENTS)'
 	@echo 'make bench | scale              time every interface; measure memory on large inputs'
 
@@ -94,7 +94,7 @@ train-field-cpu: | runs/field-pasted
 export: $(VENV)/train
 	@$(RUN) plant_disease export $(call option,--model,MODEL) $(call option,--format,FORMAT) $(call option,--quantize,QUANTIZE) \
 		$(if $(filter-out file,$(origin DATA)),$(call option,--photos,DATA)) \
-		$(call out,exports/model$(if $(QUANTIZE),-$(QUANTIZE))$(if $(filter litert,$(FORMAT)),.tflite)$(if $(filter onnx,$(FORMAT)),.onnx))
+		$(call out,exports/model$(if $(filter mediapipe,$(FORMAT)),-mediapipe)$(if $(QUANTIZE),-$(QUANTIZE))$(if $(filter litert mediapipe,$(FORMAT)),.tflite)$(if $(filter onnx,$(FORMAT)),.onnx))
 
 $(EXPERIMENTS): $(VENV)/train
 	@$(RUN) experiments.$@ $(call option,--data,DATA) $(call option,--budget,BUDGET) $(call option,--seeds,SEEDS) \

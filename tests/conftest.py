@@ -8,6 +8,7 @@ import plant_disease
 from plant_disease.imaging.sample import sample_leaf
 from tests.helpers import SHARED, TINY, write_classes
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

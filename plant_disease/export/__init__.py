@@ -11,13 +11,17 @@ class Format(NamedTuple):
     batch: int | None = None
     quantizations: tuple[str, ...] = ()
     suffix: str = ""  # One that its loader insists on.
+    beside: tuple[str, ...] = ("labels.txt", "metadata.json")  # A file's attachments that are also written next to it.
 
 
 FORMATS = {
     "savedmodel": Format("plant_disease.export.formats:savedmodel", is_folder=True, resizes=True, applies_iace=True),
     "litert": Format("plant_disease.export.formats:litert", batch=1, quantizations=("fp16", "int8")),
+    "mediapipe": Format("plant_disease.export.mediapipe:write", batch=1, quantizations=("fp16", "int8")),
     "onnx": Format("plant_disease.export.formats:onnx"),
-    "keras": Format("plant_disease.export.formats:keras_file", applies_iace=True, suffix=".keras"),
+    "keras": Format(
+        "plant_disease.export.formats:keras_file", applies_iace=True, suffix=".keras", beside=("labels.txt",)
+    ),
 }
 
 

@@ -13,13 +13,15 @@ from plant_disease.errors import ExportError, PhotoError
 from plant_disease.explain.cams import GRADCAM
 from plant_disease.export import Agreement
 from plant_disease.export.formats import Draft, Run
+from plant_disease.export.metadata import crop_rows
 from plant_disease.imaging.decode import read, squash
 from plant_disease.imaging.iace import iace
 from plant_disease.imaging.sample import sample_leaf
 from plant_disease.progress import log
 
 PHOTOS = 64
-# Means over the photos: of the largest gap in a probability, the mean gap in the heat map, and verdicts that differ.
+# Means over the photos: of the largest gap in a probability, the mean gap in the heat map, and verdicts that differ
+# (the last with no crop named, and again over every crop).
 LIMITS = {None: (0.01, 0.02, 0.1), "fp16": (0.02, 0.03, 0.1), "int8": (0.1, 0.05, 0.2)}
 
 
@@ -42,7 +44,7 @@ def check_photos(paths: Sequence[str]) -> list[Image.Image]:
 def compare(run: Run, draft: Draft, body: keras.Model, photos: list[Image.Image]) -> Agreement:
     """`body` is the network's own, unrounded. An export that gives only probabilities is checked on those."""
     card, head, judge, form = draft.folder.card, draft.folder.head, Judge(draft.folder.card), draft.form
-    rows = []
+    rows, crops = [], crop_rows(card)
     for photo in photos:
         pixels = squash(photo, card.size)
         given = np.asarray(photo) if form.resizes else iace(pixels) if card.iace and not form.applies_iace else pixels
@@ -51,24 +53,27 @@ def compare(run: Run, draft: Draft, body: keras.Model, photos: list[Image.Image]
         features, best = pooled(grids)[None], got["probabilities"].argmax()
         wanted = head.probabilities(head.logits(features))
         poor = judge.poor(quality(pixels, photo.size if form.resizes else None, card.iace))
-        (verdict,), (reason,) = judge.rule(wanted, head.novelty(features), poor)
+        each = np.concatenate([judge.within(wanted, crop) for crop in crops])
+        verdict, reason = judge.rule(each, head.novelty(features), poor)
         heat = GRADCAM.maps(grids, head.kernel[:, best], card.size)[0].clip(0)
-        judges = "verdict" in got
+        judges, maps = "verdict" in got, "heatmap" in got
         rows.append(
             (
                 np.abs(got["probabilities"] - wanted[0]).max(),
-                np.abs(got["heatmap"] - heat / (heat.max() + 1e-6)).mean() if judges else 0,
-                judges and (got["verdict"], got["reason"]) != (verdict, reason),
+                np.abs(got["heatmap"] - heat / (heat.max() + 1e-6)).mean() if maps else 0,
+                judges and (got["verdict"], got["reason"]) != (verdict[0], reason[0]),
+                judges and np.mean((got["crop_verdict"] != verdict) | (got["crop_reason"] != reason)),
                 best == wanted.argmax(),
             )
         )
-    gap, heat_gap, verdicts, same = np.mean(rows, 0).tolist()
+    gap, heat_gap, verdicts, named, same = np.mean(rows, 0).tolist()
     largest = float(np.max(rows, 0)[0])
     gaps = f"{gap:.2g} on average and {largest:.2g} at worst"
     agreement = f"on {len(photos)} images: same class {same:.0%}, probabilities within {gaps}"
-    agreement += f", same verdict {1 - verdicts:.0%}, heat maps within {heat_gap:.2g}" * judges
+    agreement += f", same verdict {1 - verdicts:.0%} ({1 - named:.0%} with a crop named)" * judges
+    agreement += f", heat maps within {heat_gap:.2g}" * maps
     limits = LIMITS[draft.quantize]
-    if not np.less_equal((gap, heat_gap, verdicts), limits).all():
+    if not np.less_equal((gap, heat_gap, max(verdicts, named)), limits).all():
         allowed = f"{limits[0]} on average, heat maps within {limits[1]}, same verdict {1 - limits[2]:.0%}"
         raise ExportError(f"nothing was written, as the export disagrees with Keras {agreement}. Allowed: {allowed}")
     found = Agreement(images=len(photos), same_class=same, mean_gap=gap, largest_gap=largest, agreement=agreement)

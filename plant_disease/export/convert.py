@@ -1,11 +1,13 @@
 """From a TensorFlow function to a LiteRT flatbuffer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
+from tensorflow.lite.python import schema_py_generated as schema
+from tensorflow.lite.tools import flatbuffer_utils
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 from plant_disease.errors import UserError
@@ -25,6 +27,23 @@ def to_litert(converter: Any, quantize: str | None) -> bytes:
     if quantize == "fp16":
         converter.target_spec.supported_types = [tf.float16]
     return bytes(converter.convert())
+
+
+def arranged(content: bytes, outputs: Sequence[str], entries: dict[str, bytes]) -> bytes:
+    """With the outputs under these names and in this order (the converter's is arbitrary), and added metadata."""
+    model = flatbuffer_utils.convert_bytearray_to_object(content)
+    (signature,) = model.signatureDefs
+    signature.outputs.sort(key=lambda output: outputs.index(output.name.decode()))
+    graph = model.subgraphs[signature.subgraphIndex]
+    graph.outputs = [output.tensorIndex for output in signature.outputs]
+    for output in signature.outputs:
+        graph.tensors[output.tensorIndex].name = output.name
+    for name, data in entries.items():
+        entry, buffer = schema.MetadataT(), schema.BufferT()
+        entry.name, entry.buffer, buffer.data = name, len(model.buffers), np.frombuffer(data, np.uint8)
+        model.metadata.append(entry)
+        model.buffers.append(buffer)
+    return bytes(flatbuffer_utils.convert_object_to_bytearray(model))
 
 
 def streamlined(body: keras.Model) -> keras.Model:

@@ -1,9 +1,10 @@
 """Writing each format, and running the written file in its own runtime."""
 
 import json
+import os
 import tempfile
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ import tensorflow as tf
 from plant_disease.diagnosis.folder import ModelFolder
 from plant_disease.errors import UserError
 from plant_disease.export import Format
-from plant_disease.export.convert import to_litert
+from plant_disease.export.convert import arranged, to_litert
 from plant_disease.export.flat import flat_model
 from plant_disease.export.graph import OUTPUTS, serving_function
 from plant_disease.export.metadata import attachments, input_name, metadata
@@ -51,20 +52,35 @@ def savedmodel(draft: Draft, path: Path) -> Run:
     return lambda photos: loaded.signatures["serving_default"](tf.constant(photos))
 
 
-def litert(draft: Draft, path: Path) -> Run:
+def write_litert(
+    function: Any,
+    outputs: Sequence[str],
+    quantize: str | None,
+    files: dict[str, str],
+    path: Path,
+    entries: dict[str, bytes],
+) -> Any:
+    """Gives the written file's runner. `entries` go into the model's own table of metadata."""
     from ai_edge_litert.interpreter import Interpreter
 
     with tempfile.TemporaryDirectory() as folder:
-        save_signature(draft.function(), Path(folder))
-        path.write_bytes(to_litert(tf.lite.TFLiteConverter.from_saved_model(folder), draft.quantize))
+        save_signature(function, Path(folder))
+        path.write_bytes(
+            arranged(to_litert(tf.lite.TFLiteConverter.from_saved_model(folder), quantize), outputs, entries)
+        )
     with zipfile.ZipFile(path, "a") as archive:  # LiteRT's convention: files ride in a zip after the model.
-        for name, text in attachments(draft.folder.card, draft.form).items():
+        for name, text in files.items():
             archive.writestr(name, text)
-    run = Interpreter(model_content=path.read_bytes()).get_signature_runner()
+    return Interpreter(model_content=path.read_bytes()).get_signature_runner()
+
+
+def litert(draft: Draft, path: Path) -> Run:
+    run = write_litert(draft.function(), OUTPUTS, draft.quantize, attachments(draft.folder.card, draft.form), path, {})
     return lambda photos: run(**{input_name(draft.folder.card, draft.form): photos})
 
 
 def onnx(draft: Draft, path: Path) -> Run:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Or it reports to Microsoft. Read as it starts.
     import onnxruntime
     import tf2onnx
 

@@ -24,7 +24,8 @@ def export(folder: ModelFolder, kind: str, out: Path, quantize: str | None, phot
     if not (form := FORMATS.get(kind)):
         raise UserError(f"the format must be one of {', '.join(FORMATS)}; received {kind!r}")
     if quantize and quantize not in form.quantizations:
-        raise UserError(f"quantizing is fp16 or int8, for litert; received {quantize} for {kind}")
+        able = " and ".join(name for name, other in FORMATS.items() if other.quantizations)
+        raise UserError(f"quantizing is fp16 or int8, for {able}; received {quantize} for {kind}")
     if not out.name.endswith(form.suffix):
         raise UserError(f"the name of a {kind} export must end in {form.suffix}; received {out}")
     refuse_existing(out)
@@ -35,7 +36,10 @@ def export(folder: ModelFolder, kind: str, out: Path, quantize: str | None, phot
     card, images = folder.card, check_photos(paths)
     if out.is_dir() and not form.is_folder:
         raise UserError(f"a {kind} export is a file; {out} is a folder")
-    labels = None if form.is_folder else Replaceable(Path(f"{out}.labels.txt"), "a list of labels", "--out")
+    beside = {
+        name: Replaceable(Path(f"{out}.{name}"), f"an export's {name}", "--out")
+        for name in (() if form.is_folder else form.beside)
+    }
     model = restore(folder)
     body = exported = body_of(model)
     if quantize == "int8":
@@ -45,8 +49,8 @@ def export(folder: ModelFolder, kind: str, out: Path, quantize: str | None, phot
     with staged(out) as partial:
         report = compare(resolve_name(form.code)(draft, partial), draft, body, images)
         size = sum(file.stat().st_size for file in (partial.rglob("*") if form.is_folder else [partial]))
-        if labels:
-            labels.write_text(attachments(card, form)["labels.txt"])
+        for name, file in beside.items():
+            file.write_text(attachments(card, form)[name])
     if card.iace and not form.applies_iace:
         log.warning("This model's input, rgb_after_iace, needs IACE applied first: see the export's metadata.")
     return {"path": str(out), "format": kind, "quantize": quantize, "bytes": size, **report}

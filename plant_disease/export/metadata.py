@@ -1,6 +1,7 @@
 """What an app needs beside the graph, to prepare a photo and to word the answer as `predict` does."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from plant_disease.diagnosis import wording
@@ -46,7 +47,7 @@ def metadata(card: Card, form: Format) -> dict[str, Any]:
         else f"squashed (not cropped) to {card.size} x {card.size} with an anti-aliased bilinear resize"
     )
     return {
-        "input": f"{input_name(card, form)}: upright uint8 RGB [batch, height, width, 3], {size}",
+        "input": f"{input_name(card, form)}: upright uint8 sRGB [batch, height, width, 3], {size}",
         "size": card.size,
         "colour_space": "sRGB",
         "iace": "not used" if not card.iace else "inside the graph" if form.applies_iace else IACE_NEEDED,
@@ -77,9 +78,10 @@ def metadata(card: Card, form: Format) -> dict[str, Any]:
     }
 
 
+def lines(names: Iterable[str]) -> str:
+    return "".join(" ".join(name.splitlines()) + "\n" for name in names)
+
+
 def attachments(card: Card, form: Format) -> dict[str, str]:
     """Each file's name and text."""
-    return {
-        "labels.txt": "".join(" ".join(label.splitlines()) + "\n" for label in card.classes),
-        "metadata.json": json.dumps(metadata(card, form), indent=1),
-    }
+    return {"labels.txt": lines(card.classes), "metadata.json": json.dumps(metadata(card, form), indent=1)}
