@@ -121,12 +121,18 @@ def test_outputs_come_in_the_manuals_order(exported):
     assert [one.name for one in onnxruntime.InferenceSession(exported("onnx")).get_outputs()] == OUTPUTS
 
 
+def test_the_check_of_an_onnx_export_turns_off_telemetry(model, tmp_path, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    model.export("onnx", tmp_path / "m.onnx")
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+
+
 def test_an_export_that_ignores_the_crop_is_not_written(model, tmp_path, monkeypatch):
     within = Judge.within
     monkeypatch.setattr(Judge, "within", lambda self, rows, crop, xp=np: within(self, rows, crop) if xp is np else rows)
     for i, photo in enumerate((HEALTHY, RUST)):
         photo.save(tmp_path / f"{i}.png")
-    with pytest.raises(ExportError, match=r"same verdict 100% \(\d\d% with a crop named"):
+    with pytest.raises(ExportError, match=r"same verdict 100% \(\d\d% over all crops"):
         model.export("savedmodel", tmp_path / "m", photos=tmp_path)
 
 

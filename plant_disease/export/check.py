@@ -70,7 +70,7 @@ def compare(run: Run, draft: Draft, body: keras.Model, photos: list[Image.Image]
     largest = float(np.max(rows, 0)[0])
     gaps = f"{gap:.2g} on average and {largest:.2g} at worst"
     agreement = f"on {len(photos)} images: same class {same:.0%}, probabilities within {gaps}"
-    agreement += f", same verdict {1 - verdicts:.0%} ({1 - named:.0%} with a crop named)" * judges
+    agreement += f", same verdict {1 - verdicts:.0%} ({1 - named:.0%} over all crops)" * judges
     agreement += f", heat maps within {heat_gap:.2g}" * maps
     limits = LIMITS[draft.quantize]
     if not np.less_equal((gap, heat_gap, max(verdicts, named)), limits).all():
