@@ -70,7 +70,8 @@ def serving_function(folder: ModelFolder, body: keras.Model, form: Format) -> An
         features = tf.concat([tf.reduce_mean(grid, (1, 2)) for grid in grids], 1)
         probabilities = head.probabilities(head.logits(features, TF), TF)
         shape = tf.cast(tf.shape(photos)[1:3] if form.resizes else (card.size, card.size), tf.float32)
-        measured, flaw = measures(x, shape, card.iace, TF), 0
+        measured = measures(x, shape, card.iace, TF)
+        flaw: Any = 0
         for number, short in reversed(list(enumerate(judge.flaws(measured), 1))):  # The first is the one to tell.
             flaw = tf.where(short, number, flaw)
         each = tf.stack([judge.within(probabilities, crop, TF) for crop in crops], 1)

@@ -30,7 +30,7 @@ def write(draft: Draft, path: Path) -> Run:
     keys = [f"{output}_{row}" for output, row in heads]  # A crop's name need not be a valid tensor's.
     serve = draft.function()
 
-    @tf.function(input_signature=serve.input_signature, autograph=False)  # type: ignore[untyped-decorator]
+    @tf.function(input_signature=serve.input_signature, autograph=False)
     def as_heads(photo: Any) -> dict[str, Any]:
         out = serve(photo)
         rows = {output: out[f"crop_{output}"] for output in BY_CROP} | {"flaw": out["flaw"][:, None]}
@@ -45,11 +45,12 @@ def write(draft: Draft, path: Path) -> Run:
     run = write_litert(as_heads, keys, draft.quantize, files, path, {tflite_metadata.NAME: about})
 
     def answer(photos: np.ndarray) -> dict[str, Any]:
-        out, found = run(rgb=photos), {}
+        out = run(rgb=photos)
+        found = {"flaw": out["flaw_0"].argmax(1)}
         for output in BY_CROP:
             rows = np.stack([out[f"{output}_{row}"] for row in range(len(crops))], 1)
             rows = rows.argmax(2) if output in CHOICES else rows
             found |= {output: rows[:, 0], f"crop_{output}": rows}
-        return found | {"flaw": out["flaw_0"].argmax(1)}
+        return found
 
     return answer
