@@ -16,11 +16,11 @@ __all__ = ["PhotoError", "UnfinishedError", "UserError", "add_network", "load", 
 Place = str | os.PathLike[str]
 
 
-def load(model: Place = "field") -> "Model":
-    """Open a shipped model by name, or a model folder."""
+def load(model: Place = "field", exact: bool = False) -> "Model":
+    """Open a shipped model by name, or a model folder. `exact` runs every photo in float, as exports do."""
     from plant_disease.api import Model
 
-    return Model(model)
+    return Model(model, exact)
 
 
 def train(

@@ -29,6 +29,7 @@ def one_thread_for_blas() -> None:
 @click.option("--top", type=click.IntRange(1), metavar="K", help="How many classes to list (3).")
 @options.as_json
 @click.option("--csv", type=options.PATH, metavar="FILE", help="Also write the results as CSV.")
+@click.option("--exact", is_flag=True, help="Run every photo in float, as exports do. Slower.")
 def predict(
     photos: tuple[str, ...],
     model: str,
@@ -37,6 +38,7 @@ def predict(
     top: int | None,
     as_json: bool,
     csv: Path | None,
+    exact: bool,
 ) -> None:
     """Diagnose photos and folders of photos."""
     one_thread_for_blas()
@@ -44,7 +46,7 @@ def predict(
     from plant_disease.diagnosis.result import Diagnosis, Failure
     from plant_disease.imaging.find import find_photos
 
-    loaded = load(model)
+    loaded = load(model, exact)
     crop = loaded.known_crop(crop)
     if empty := [path for path in photos if next(find_photos([path]), None) is None]:
         if len(empty) == len(photos):

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, compress
 
 import numpy as np
 
 from plant_disease.diagnosis import wording
-from plant_disease.diagnosis.folder import BACKBONE, DEFAULT, ModelFolder
+from plant_disease.diagnosis.close_call import close_call
+from plant_disease.diagnosis.folder import BACKBONE, DEFAULT, QUICK, ModelFolder
 from plant_disease.diagnosis.observation import Observation, originals
 from plant_disease.diagnosis.result import Candidate, Diagnosis, Failure
 from plant_disease.diagnosis.runner import Runner
@@ -36,11 +37,12 @@ Several = Iterable[Photo] | str | os.PathLike[str]  # Photos and folders, or one
 class Diagnoser:
     """Safe to share between threads."""
 
-    def __init__(self, model: str | os.PathLike[str] = DEFAULT) -> None:
+    def __init__(self, model: str | os.PathLike[str] = DEFAULT, exact: bool = False) -> None:
         self.folder = ModelFolder(model)
         self.card, self.head = self.folder.card, self.folder.head
-        self.runner = Runner(self.folder.read(BACKBONE), self.card)
         self.judge = Judge(self.card)
+        quick = self.folder.read(QUICK) if QUICK in self.card.checksums and not exact else None
+        self.runner = Runner(self.folder.read(BACKBONE), self.card, quick, partial(close_call, self.head, self.judge))
         self.caveats = wording.caveats_by_crop(self.card)
 
     @property

@@ -1,6 +1,8 @@
-"""Runs backbone.tflite: a photo in, the last feature maps out. One runner serves any number of threads."""
+"""Runs a backbone: a photo in, the last feature maps out. One runner serves any number of threads."""
 
 import threading
+from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -25,49 +27,61 @@ def pooled(maps: list[np.ndarray]) -> np.ndarray:
 
 
 class Runner:
-    def __init__(self, backbone: bytes, card: Card) -> None:
-        self.backbone, self.card = backbone, card
-        self.idle: dict[int, list[Any]] = {1: [], WIDE: []}
+    """Given a `quick` backbone it runs that, and then `backbone` itself only where the maps are a `close_call`."""
+
+    def __init__(
+        self,
+        backbone: bytes,
+        card: Card,
+        quick: bytes | None = None,
+        close_call: Callable[[list[np.ndarray]], bool] = lambda _: False,
+    ) -> None:
+        self.backbone, self.card, self.quick, self.close_call = backbone, card, quick, close_call
+        self.idle: dict[tuple[int, bool], list[Any]] = defaultdict(list)
         self.slots = threading.Semaphore(CORES)
         self.taking = threading.Lock()
         self.busy: list[None] = []
 
-    def start(self, threads: int) -> Any:
+    def start(self, threads: int, quick: bool = False) -> Any:
         from ai_edge_litert.interpreter import Interpreter  # Hosts that only train need not have it.
 
-        interpreter = Interpreter(model_content=self.backbone, num_threads=threads)
+        interpreter = Interpreter(model_content=self.quick if quick else self.backbone, num_threads=threads)
         interpreter.allocate_tensors()
         outputs = sorted((detail["name"], detail["index"]) for detail in interpreter.get_output_details())
         return interpreter, interpreter.get_input_details()[0]["index"], [index for _, index in outputs]
 
     def maps(self, pixels: np.ndarray, alone: bool = False) -> list[np.ndarray]:
         """`alone` spreads this pass over the cores if no other is running; a batch is quicker with one pass a core."""
+        found = self.one_pass(pixels, alone)
+        return self.one_pass(pixels, alone, exact=True) if self.quick and self.close_call(found) else found
+
+    def one_pass(self, pixels: np.ndarray, alone: bool = False, exact: bool = False) -> list[np.ndarray]:
         photo = prepare(pixels, self.card)[None]
         with self.slots:
-            threads = WIDE if alone and not self.busy else 1
+            kind = WIDE if alone and not self.busy else 1, bool(self.quick) and not exact
             self.busy.append(None)
             try:
-                session = self.take(threads)
+                session = self.take(kind)
                 interpreter, source, outputs = session
                 interpreter.set_tensor(source, photo)
                 interpreter.invoke()
                 found = [interpreter.get_tensor(index)[0] for index in outputs]
-                self.idle[threads].append(session)
+                self.idle[kind].append(session)
                 return found
             finally:
                 self.busy.pop()
 
-    def take(self, threads: int) -> Any:
+    def take(self, kind: tuple[int, bool]) -> Any:
         with self.taking:
-            return self.idle[threads].pop() if self.idle[threads] else self.start(threads)
+            return self.idle[kind].pop() if self.idle[kind] else self.start(*kind)
 
     def warm_up(self) -> None:
         """Get ready for a lone pass in the background, while the photo is decoded."""
-        threading.Thread(target=self.make_idle).start()
+        threading.Thread(target=self.make_idle, args=[(WIDE, bool(self.quick))]).start()
 
-    def make_idle(self) -> None:
+    def make_idle(self, kind: tuple[int, bool]) -> None:
         with self.taking:
-            self.idle[WIDE].append(self.start(WIDE))
+            self.idle[kind].append(self.start(*kind))
 
     def features(self, pixels: np.ndarray, alone: bool = False) -> np.ndarray:
         return pooled(self.maps(pixels, alone))

@@ -33,7 +33,7 @@ def lime_maps(asked: Question) -> list[np.ndarray]:
     difference = pixels - hidden  # Wraps around, and wraps back when added.
 
     def answer(row: np.ndarray) -> list[float]:
-        grids = model.runner.maps(hidden + difference * row.take(channels))
+        grids = model.runner.one_pass(hidden + difference * row.take(channels))
         probability = model.head.probabilities(model.head.logits(pooled(grids)[None]))[0, index]
         return [probability, *logit_parts(grids, model.head.kernel[:, index])]
 

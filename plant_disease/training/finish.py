@@ -15,7 +15,7 @@ from plant_disease.datasets.photos import Photos, mapped
 from plant_disease.datasets.reading import read_each, readable
 from plant_disease.datasets.record import as_recorded
 from plant_disease.diagnosis.card import Card
-from plant_disease.diagnosis.folder import BACKBONE, RANGES, SPLITS, WEIGHTS, write_folder
+from plant_disease.diagnosis.folder import BACKBONE, QUICK, RANGES, SPLITS, WEIGHTS, write_folder
 from plant_disease.diagnosis.runner import Runner, prepare
 from plant_disease.errors import ExportError, UserError, require
 from plant_disease.evaluation.scores import held_out_parts, held_out_scores
@@ -44,6 +44,7 @@ def converted(card: Card, weights: Mapping[str, np.ndarray], paths: list[str]) -
     require("train", "Converting a model", "tensorflow")
     from plant_disease.export.convert import backbone
     from plant_disease.export.int8 import measure_ranges
+    from plant_disease.export.quick import quick_backbone
     from plant_disease.models.blocks import with_features
     from plant_disease.models.store import assign, build, halved
 
@@ -55,10 +56,12 @@ def converted(card: Card, weights: Mapping[str, np.ndarray], paths: list[str]) -
     if not gap < 0.05:
         raise ExportError(f"the converted backbone's features are {gap:.1%} away from Keras's; the limit is 5%")
     body = {name: value for name, value in weights.items() if not name.startswith("logits/")}
+    quick = quick_backbone(content, card, paths)
     return {
         BACKBONE: content,
         WEIGHTS: safetensors.numpy.save(body),
         RANGES: json.dumps(measure_ranges(model, card, paths)).encode(),
+        **({QUICK: quick} if quick else {}),
     }
 
 

@@ -9,7 +9,7 @@ from plant_disease.datasets.duplicates import fingerprint
 from plant_disease.datasets.photos import Photos
 from plant_disease.datasets.reading import mark_copies, read_each, readable
 from plant_disease.diagnosis.card import Card
-from plant_disease.diagnosis.folder import BACKBONE, RANGES, WEIGHTS
+from plant_disease.diagnosis.folder import BACKBONE, QUICK, RANGES, WEIGHTS
 from plant_disease.diagnosis.runner import Runner
 from plant_disease.errors import UserError, require
 from plant_disease.parallel import CORES
@@ -21,7 +21,8 @@ from plant_disease.training.plan import Plan
 def backbone_files(plan: Plan, photos: Photos) -> dict[str, bytes]:
     """The parent's, or those of a preset with its published weights."""
     if plan.parent:
-        return {name: plan.parent.read(name) for name in (BACKBONE, WEIGHTS, RANGES)}
+        names = (BACKBONE, WEIGHTS, RANGES, *plan.parent.card.checksums.keys() & {QUICK})
+        return {name: plan.parent.read(name) for name in names}
     require("train", "Starting from a preset", "tensorflow")
     from plant_disease.models.store import arrays, build, load_pretrained
 
@@ -37,7 +38,7 @@ def backbone_files(plan: Plan, photos: Photos) -> dict[str, bytes]:
 
 def read_features(photos: Photos, card: Card, files: dict[str, bytes]) -> tuple[Photos, Callable[[Photos], np.ndarray]]:
     """The readable photos with their copies marked, and a way to the features of any of them."""
-    runner = Runner(files[BACKBONE], card)
+    runner = Runner(files[BACKBONE], card, files.get(QUICK))
     results = read_each(list(photos.path), card.size, lambda rgb: (fingerprint(rgb), runner.features(rgb)), "Reading")
     photos, found = readable(photos, list(results))
     prints, features = zip(*found, strict=True)

@@ -1,0 +1,21 @@
+"""Which of the int8 backbone's answers lie so near a threshold or a tie that its rounding may have decided them."""
+
+import numpy as np
+
+from plant_disease.diagnosis.head import Head
+from plant_disease.diagnosis.runner import pooled
+from plant_disease.diagnosis.verdict import Judge
+
+# Chosen on validation photos, of which they send about one in twenty through the float backbone.
+LOGIT_MARGIN = 0.08  # Calibrated.
+NOVELTY_MARGIN = 0.01  # As a share.
+WAYS = np.array([-1, 1], np.float32)
+
+
+def close_call(head: Head, judge: Judge, maps: list[np.ndarray]) -> bool:
+    """Whether a slightly less sure answer and a slightly surer one differ in class or verdict."""
+    features = pooled(maps)[None]
+    logits = head.logits(features).repeat(2, 0)
+    logits[:, logits[0].argmax()] += WAYS * LOGIT_MARGIN * head.temperature
+    verdicts = judge.verdicts(head.probabilities(logits), head.novelty(features) * (1 - WAYS * NOVELTY_MARGIN))
+    return bool(verdicts[0] != verdicts[1] or logits[0].argmax() != logits[1].argmax())
