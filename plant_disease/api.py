@@ -16,6 +16,7 @@ from plant_disease.imaging.decode import Photo
 if TYPE_CHECKING:
     from plant_disease.evaluation.result import Evaluation
     from plant_disease.explain.explanation import Explanation
+    from plant_disease.survey.result import Survey
 
 
 class Model(Diagnoser):
@@ -56,6 +57,12 @@ class Model(Diagnoser):
         from plant_disease.evaluation.evaluate import evaluate
 
         return evaluate(self, scan(listed(data), subset), split, crop, lighting, faithfulness)
+
+    def survey(self, photos: Place | Sequence[Place], crop: str | None = None) -> "Survey":
+        """How much of what is in which plot. `photos` is photos, folders with a subfolder per plot, or CSV lists."""
+        from plant_disease.survey.job import survey
+
+        return survey(self, listed(photos), crop)
 
     def export(
         self, kind: str, out: Place, quantize: str | None = None, photos: Place | Sequence[Place] = ()

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from experiments import ablation, bench, complexity, faithfulness, scale, steps, withheld
+from experiments import ablation, bench, complexity, faithfulness, review, scale, steps, withheld
 from experiments.common import budgets
 from experiments.common.tables import over_seeds, read_results
 from plant_disease.explain import METHODS
@@ -25,10 +25,12 @@ CELLS = {  # One that each must give.
     "complexity": ("HFA-Net Table 10", "HFA-Net", "GFLOPs"),
     "doubt": ("Verdicts of field on test photos", "plantdoc, crop named", "top-1"),
     "faithfulness": ("HFA-Net Table 7", "without IACE", "deletion AUC"),
+    "review": ("Labels from known sources", "mean, 10 labels", "review's order"),
     "robustness": ("HFA-Net Table 9, with IACE", "HFA-Net", "overall"),
     "scale": ("The server's memory", "after 50 requests, 60% of them bad", "resident MB"),
     "steps": ("A training step, photos a second", "mobres-residual, 16 px, batch 2", "ours over plain Keras"),
     "sugarcane": ("Mob-Res Table 3", "Mob-Res (A+B), last layer", "F1"),
+    "survey": ("Plots from known sources, crop not named", "plantdoc, all crops", "width"),
     "together": ("Together, on test photos", "PlantDoc: two crops, 2", "wrong"),
     "withheld": ("Classes whose field photos were withheld", "pasted", "right with the crop named"),
 }
@@ -62,6 +64,7 @@ def toy(monkeypatch):
         bench: {"SMALL": 20, "LARGE": 4, "LARGE_SIZE": (640, 480), "REPEATS": 1, "WARM_MODELS": ["field"]},
         complexity: {"NETWORKS": {"HFA-Net": "hfanet"}},
         faithfulness: {"METHODS": {"gradcam": METHODS["gradcam"]}, "QUICK": ["gradcam"], "ONE_PASS": ["gradcam"]},
+        review: {"LEAST": 1},
         scale: {"CLASSES": 2, "COUNTS": (20, 22), "REQUESTS": 5},
         steps: {"NETWORKS": {"mobres-residual": (16, 2)}, "find_spec": lambda _: None},
         withheld: {"FIXES": {"pasted": (True, True)}},

@@ -25,6 +25,7 @@ ORDER = [
     "training",
     "api",
     "web",
+    "review",
     "cli",
 ]
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import click
 
-from plant_disease.cli import data, diagnose, explain, models, train
+from plant_disease.cli import data, diagnose, explain, models, survey, train
 from plant_disease.cli.terminal import complain, take_over
 from plant_disease.errors import ExportError, PhotoError, UserError
 
@@ -18,6 +18,8 @@ COMMANDS = (
     explain.explain,
     diagnose.predict,
     diagnose.serve,
+    survey.survey,
+    survey.review,
     data.audit,
     data.download,
     train.train,

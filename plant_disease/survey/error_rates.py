@@ -1,7 +1,7 @@
 """How often a model errs: counted on validation photos, kept in its card, and turned into evidence for a survey.
 
 A table has two rows, for photos whose true answer is no and yes, and a column for each band of the probability that
-the model gave to yes. The questions are "is it sick?", for all crops and for each, and "is it this disease?".
+the model gave to yes. The questions are "is it sick?" and "is it this disease?", for all crops and for each.
 """
 
 import numpy as np
@@ -11,19 +11,26 @@ from plant_disease.diagnosis.verdict import Judge
 from plant_disease.errors import UserError
 
 BANDS = (0.03, 0.15, 0.5, 0.85, 0.97)
-SICK, DISEASE = "sick", "disease"
+SICK, CONDITION = "sick", "condition"
 # What is assumed before any photo is counted: a model that errs about as often as ours do on a new source.
 ASSUMED = {
-    SICK: np.array([[0.5, 0.22, 0.14, 0.08, 0.04, 0.02], [0.02, 0.04, 0.08, 0.14, 0.22, 0.5]]),
-    DISEASE: np.array([[0.72, 0.14, 0.08, 0.04, 0.015, 0.005], [0.06, 0.1, 0.16, 0.2, 0.22, 0.26]]),
+    SICK: np.array([[0.4, 0.26, 0.19, 0.09, 0.04, 0.02], [0.008, 0.017, 0.055, 0.11, 0.2, 0.61]]),
+    CONDITION: np.array([[0.5, 0.22, 0.14, 0.08, 0.04, 0.02], [0.02, 0.04, 0.08, 0.14, 0.22, 0.5]]),
 }
-WORTH = 20  # Photos that the assumption is worth beside the counts, and all crops' rates beside one crop's counts.
+WORTH = 20  # Photos that the assumption is worth beside all crops' counts,
+CROP_WORTH = 8  # and all crops' rates beside one crop's counts.
 
 
 def among_plants(judge: Judge, probabilities: np.ndarray) -> np.ndarray:
     """Given that the photo shows a plant that the model knows."""
     known = (probabilities + 1e-30) * judge.known
     return np.asarray(known / (known.sum(1, keepdims=True) + 1e-36))
+
+
+def balanced(judge: Judge, shown: np.ndarray) -> np.ndarray:
+    """Each class's probability if it were as common as its crop's others together: 30% says more of one among ten."""
+    others = np.maximum(((judge.crops[:, None] == judge.crops) & judge.known).sum(1) - 1, 1)
+    return np.asarray(shown * others / (shown * others + 1 - shown))
 
 
 def table(truth: np.ndarray, probability: np.ndarray) -> list[list[int]]:
@@ -37,10 +44,12 @@ def count_errors(card: Card, probabilities: np.ndarray, labels: np.ndarray) -> d
     shown, labels = among_plants(judge, probabilities)[judge.known[labels]], labels[judge.known[labels]]
     sick, sickness, crops = judge.sick[labels], shown[:, judge.sick].sum(1), judge.crops[labels]
     rivals, own = judge.sick & (judge.crops == crops[:, None]), np.arange(len(card.classes)) == labels[:, None]
-    return {SICK: table(sick, sickness), DISEASE: table(own[rivals], shown[rivals])} | {
-        f"{SICK}/{crop}": table(sick[crops == crop], sickness[crops == crop])
-        for crop in sorted(set(crops.tolist()) - {""})
-    }
+    even, found = balanced(judge, shown), {}
+    for crop in sorted({"", *crops.tolist()}):
+        rows, ending = (crops == crop, f"/{crop}") if crop else (np.ones(len(crops), bool), "")
+        found[SICK + ending] = table(sick[rows], sickness[rows])
+        found[CONDITION + ending] = table(own[rows][rivals[rows]], even[rows][rivals[rows]])
+    return found
 
 
 def counts_of(card: Card, name: str) -> np.ndarray:
@@ -53,7 +62,7 @@ def counts_of(card: Card, name: str) -> np.ndarray:
 def evidence(card: Card, question: str, probability: np.ndarray, crop: str = "") -> np.ndarray:
     """The log of how much more often the model gives such a probability when the true answer is yes than when no."""
     rates = ASSUMED[question]
-    for name in (question, f"{question}/{crop}"):
-        counts = counts_of(card, name) + WORTH * rates
+    for name, worth in ((question, WORTH), (f"{question}/{crop}", CROP_WORTH)):
+        counts = counts_of(card, name) + worth * rates
         rates = counts / counts.sum(1, keepdims=True)
     return np.asarray(np.log(rates[1] / rates[0])[np.digitize(probability, BANDS)])

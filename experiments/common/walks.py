@@ -1,0 +1,57 @@
+"""Held-out field photos as a survey sees them, by source and crop."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from experiments.common.setting import Setting
+from plant_disease.datasets.csv_list import read_list
+from plant_disease.datasets.photos import Photos, among, mapped
+from plant_disease.diagnosis.diagnoser import Diagnoser
+from plant_disease.diagnosis.observation import Observation
+from plant_disease.labels.label import Label
+from plant_disease.survey.leaf import Leaf, leaves_of
+from plant_disease.survey.shot import Shot
+
+KNOWN, NEW = "known sources", "new sources"
+
+
+class Walk(NamedTuple):
+    source: str
+    kind: str  # KNOWN if the model was trained on other photos of this source.
+    labels: np.ndarray
+    looks: list[Observation]
+
+    @property
+    def crops(self) -> np.ndarray:
+        return mapped(self.labels, lambda label: Label.of(label).crop)
+
+    def of_crop(self, crop: str) -> "Walk":
+        rows = np.flatnonzero(self.crops == crop)
+        return Walk(f"{self.source}, {crop.lower()}", self.kind, self.labels[rows], [self.looks[i] for i in rows])
+
+    def leaves(self, model: Diagnoser, crop: str | None) -> list[Leaf]:
+        shots, features = [Shot(look.path or "", "") for look in self.looks], [look.features for look in self.looks]
+        diagnoses = [model.diagnosis_of([look], crop, 1) for look in self.looks]
+        return leaves_of(model, crop, shots, diagnoses, np.array(features), range(len(shots)))
+
+
+def held_out(setting: Setting) -> list[Photos]:
+    """The test photos of DATA and of A, and the rows of A's index.csv whose split is `elsewhere`."""
+    tables = [setting.unseen(name, "field").side("test") for name in ("all", setting.a) if name]
+    tables = [table[table.dataset != "plantvillage"] for table in tables]
+    if setting.a and (index := Path(setting.a, "index.csv")).is_file():
+        rows = [row for row in read_list(index) if row.get("split") == "elsewhere"]
+        tables.append(Photos.of(**{name: [row[name] for row in rows] for name in ("label", "path", "dataset")}))
+    return tables
+
+
+def walks(model: Diagnoser, photos: Photos) -> Iterator[Walk]:
+    photos = photos[among(photos.label, [label for label in model.classes if Label.of(label).crop])]
+    for source, rows in photos.rows_by("dataset").items():
+        pairs = zip(photos.label[rows], model.observe_many(photos.path[rows]), strict=True)
+        labels, looks = zip(*((label, look) for label, look in pairs if isinstance(look, Observation)), strict=True)
+        trained = model.card.training.photos.get(source, {}).get("train")
+        yield Walk(source, KNOWN if trained else NEW, np.array(labels, object), list(looks))

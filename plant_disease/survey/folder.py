@@ -1,0 +1,44 @@
+"""A survey's folder. Its results may be replaced while nobody has edited them; labels.csv is only ever read."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from plant_disease.diagnosis.folder import SHIPPED
+from plant_disease.files import Replaceable, write_text
+from plant_disease.survey.decisions import Decisions, path_from
+from plant_disease.survey.order import teaching_order
+from plant_disease.survey.queue import QUEUE, Queue
+from plant_disease.survey.report import report_html
+from plant_disease.survey.result import Survey
+from plant_disease.survey.tables import geojson, photos_csv, plots_csv
+
+WRITERS = {"report.html": report_html, "photos.csv": photos_csv, "plots.csv": plots_csv, "photos.geojson": geojson}
+
+
+class SurveyFolder:
+    def __init__(self, path: Path) -> None:
+        """Make one before the work, to fail early."""
+        self.path = path
+        self.files = [Replaceable(path / name, "a survey's result", "--out") for name in WRITERS]
+        Decisions(path).rows()
+
+    def write(self, survey: Survey) -> None:
+        texts = [writer(survey) for writer in WRITERS.values()]
+        for file, text in zip(self.files, texts, strict=True):
+            if text:
+                file.write_text(text)
+            else:  # An earlier survey's positions must not pass for this one's.
+                file.check()
+                file.path.unlink(missing_ok=True)
+        write_text(self.path / QUEUE, self.queue(survey).to_json())
+
+    def queue(self, survey: Survey) -> Queue:
+        paths = defaultdict(list)
+        for leaf in dict.fromkeys([*survey.distinct, *survey.leaves]):
+            paths[leaf.copies].append(path_from(self.path, leaf.shot.path))
+        model = survey.model.folder.path
+        return Queue(
+            model.name if model.parent == SHIPPED else path_from(self.path, str(model.resolve())),
+            survey.crop,
+            [[leaf.shot.plot, *paths[leaf.copies]] for leaf in teaching_order(survey.distinct)],
+        )

@@ -1,0 +1,31 @@
+"""What a survey leaves for its review: the model, the crop, and the photos in the order in which to show them."""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from plant_disease.errors import UserError
+
+QUEUE = ".review.json"
+
+
+@dataclass(frozen=True)
+class Queue:
+    model: str  # A shipped name, or a path from the survey's folder, as the photos' are.
+    crop: str | None
+    photos: list[list[str]]  # Each one's plot and path, and then its copies' paths.
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def of(cls, folder: Path) -> "Queue":
+        try:
+            found = cls(**json.loads((folder / QUEUE).read_bytes()))
+            photos = [[plot, *(os.path.join(folder, p) for p in (path, *more))] for plot, path, *more in found.photos]
+            return cls(os.path.join(folder, found.model) if "/" in found.model else found.model, found.crop, photos)
+        except (OSError, ValueError, TypeError) as error:
+            raise UserError(
+                f"{folder} holds no survey; make one with: plant-disease survey PHOTOS --out DIR"
+            ) from error
