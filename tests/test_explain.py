@@ -32,7 +32,7 @@ def test_the_whole_map_averages_to_the_logit():
 
 @pytest.mark.parametrize("name", ["field", "hfanet"])
 def test_cams_agree_with_gradient_tape_and_tf_explain(name, leaf):
-    model = plant_disease.load(name)
+    model = plant_disease.load(name, exact=True)
     found, network = model.explain(leaf, "gradcam,gradcam++", paths=True), restore(model.folder)
     index, batch, size = (
         model.classes.index(found.label),

@@ -39,7 +39,7 @@ def quickened(shared, tmp_path_factory):
 
 
 def odd_network():
-    """What a user's own might hold: a dead layer, dilation, groups, a split, and activations that stay in float."""
+    """What a user's own might hold: pooling, a dead layer, dilation, groups, a split, a float activation."""
     import keras
     from keras import layers
 
@@ -48,7 +48,7 @@ def odd_network():
 
     keras.utils.set_random_seed(0)
     photo = photo_input(32)
-    x = layers.Conv2D(32, 3, 2, "same", activation="relu")(photo)
+    x = layers.Conv2D(32, 3, padding="same", activation="relu")(layers.AveragePooling2D((2, 1))(photo))
     dead = layers.Conv2D(32, 1, activation="relu", bias_initializer=keras.initializers.Constant(-500))(x)
     x = layers.Add()([dead, layers.Conv2D(32, 3, padding="same", dilation_rate=2, activation="hard_swish")(x)])
     x = layers.DepthwiseConv2D(3, depth_multiplier=2, use_bias=False)(x)
@@ -120,6 +120,13 @@ def test_real_photos_get_the_float_verdict_alone_and_in_a_folder(quickened, shar
     assert 0 < np.mean(rerun) < 0.2
     pixels = squash(read(photos[rerun.index(True)]), model.card.size)
     assert (model.runner.features(pixels) != pooled(model.runner.one_pass(pixels))).any()
+
+
+@pytest.mark.parametrize("method", ["gradcam", "lime"])
+def test_maps_are_those_of_the_float_backbone(quickened, leaf, method):
+    models = (plant_disease.load(quickened, exact) for exact in (False, True))
+    got, wanted = (one.explain(leaf, method, "Apple: black rot", samples=80).maps[method].ravel() for one in models)
+    assert 0.95 < np.corrcoef(got, wanted)[0, 1] < 1
 
 
 def test_a_new_head_keeps_the_quick_backbone_and_a_damaged_one_is_refused(quickened, classes, tmp_path):

@@ -7,8 +7,8 @@ from plant_disease.diagnosis.runner import pooled
 from plant_disease.diagnosis.verdict import Judge
 
 # Chosen on validation photos, of which they send about one in twenty through the float backbone.
-LOGIT_MARGIN = 0.08  # Calibrated.
-NOVELTY_MARGIN = 0.01  # As a share.
+FEATURE_ERROR = 0.1  # The usual error in each feature's part of a logit, as a share of that part.
+NOVELTY_ERROR = 0.025  # As a share.
 WAYS = np.array([-1, 1], np.float32)
 
 
@@ -16,6 +16,8 @@ def close_call(head: Head, judge: Judge, maps: list[np.ndarray]) -> bool:
     """Whether a slightly less sure answer and a slightly surer one differ in class or verdict."""
     features = pooled(maps)[None]
     logits = head.logits(features).repeat(2, 0)
-    logits[:, logits[0].argmax()] += WAYS * LOGIT_MARGIN * head.temperature
-    verdicts = judge.verdicts(head.probabilities(logits), head.novelty(features) * (1 - WAYS * NOVELTY_MARGIN))
-    return bool(verdicts[0] != verdicts[1] or logits[0].argmax() != logits[1].argmax())
+    second, best = logits[0].argsort()[-2:]
+    parts = features[0] * (head.kernel[:, best] - head.kernel[:, second])  # Of the best class's lead.
+    logits[:, best] += WAYS * FEATURE_ERROR * np.sqrt(np.square(parts).sum())
+    verdicts = judge.verdicts(head.probabilities(logits), head.novelty(features) * (1 - WAYS * NOVELTY_ERROR))
+    return bool(verdicts[0] != verdicts[1] or logits[0].argmax() != best)

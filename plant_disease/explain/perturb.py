@@ -27,13 +27,14 @@ def lime_maps(asked: Question) -> list[np.ndarray]:
     segments = slic(pixels, SEGMENTS, compactness=15, start_label=0)
     count = segments.max() + 1
     colours = np.array([pixels[segments == i].mean(0) for i in range(count)]).round().astype(np.uint8)
-    hidden, channels = colours[segments], segments[..., None].repeat(3, 2).astype(np.uint8)
+    starts = np.flatnonzero(np.diff(segments.ravel(), prepend=-1))  # Of the runs of pixels in one segment.
+    hidden, owners, lengths = colours[segments], segments.flat[starts], 3 * np.diff(starts, append=segments.size)
     kept = np.random.default_rng(seed).integers(2, size=(samples, count), dtype=np.uint8)
     kept[0] = 1
     difference = pixels - hidden  # Wraps around, and wraps back when added.
 
     def answer(row: np.ndarray) -> list[float]:
-        grids = model.runner.one_pass(hidden + difference * row.take(channels))
+        grids = model.runner.one_pass(hidden + difference * row[owners].repeat(lengths).reshape(pixels.shape))
         probability = model.head.probabilities(model.head.logits(pooled(grids)[None]))[0, index]
         return [probability, *logit_parts(grids, model.head.kernel[:, index])]
 
@@ -56,12 +57,17 @@ def occlusion_maps(asked: Question) -> list[np.ndarray]:
 
     model, pixels, index = asked.model, asked.pixels, asked.number
 
+    def probabilities(view: np.ndarray) -> np.ndarray:
+        """In float: what one square takes away is often less than int8's error."""
+        features = pooled(model.runner.one_pass(view, exact=True))
+        return np.asarray(model.head.probabilities(model.head.logits(features[None]))[0])
+
     def predict(batch: np.ndarray, **_: object) -> np.ndarray:
         """tf-explain paints with 127.5 and expects probabilities, so it gets a model of 0 to 255 that gives them."""
-        return np.array(list(ordered_map(model.probabilities, batch.round().astype(np.uint8))))
+        return np.array(list(ordered_map(probabilities, batch.round().astype(np.uint8))))
 
     patch = -(-len(pixels) // OCCLUSION_GRID)
     doubt = OcclusionSensitivity().get_sensitivity_map(
         SimpleNamespace(predict=predict), pixels.astype(np.float32), index, patch
     )
-    return [np.asarray(doubt - (1 - model.probabilities(pixels)[index]), np.float32)]
+    return [np.asarray(doubt - (1 - probabilities(pixels)[index]), np.float32)]

@@ -20,7 +20,11 @@ class Graph:
     def __init__(self, content: bytes) -> None:
         self.model = schema.ModelT.InitFromPackedBuf(content, 0)
         self.body = self.model.subgraphs[0]
-        self.halves = {op.outputs[0]: op.inputs[0] for op in self.body.operators if self.kind(op) == KIND.DEQUANTIZE}
+        self.halves = {  # The fp16 constant that each float one is made from.
+            op.outputs[0]: op.inputs[0]
+            for op in self.body.operators
+            if self.body.tensors[op.inputs[0]].type == schema.TensorType.FLOAT16 and self.kind(op) == KIND.DEQUANTIZE
+        }
         self.operators = [op for op in self.body.operators if op.outputs[0] not in self.halves]
         self.body.operators = []
 
@@ -56,10 +60,12 @@ class Graph:
         self.model.buffers.append(schema.BufferT(np.frombuffer(values.astype(dtype).tobytes(), np.uint8)))
         return tensor
 
-    def add(self, kind: int, inputs: Sequence[int], output: int) -> int:
-        """An operator with no options."""
+    def add(self, kind: int, inputs: Sequence[int], output: int, options: Any = None) -> int:
         self.model.operatorCodes.append(schema.OperatorCodeT(deprecatedBuiltinCode=min(kind, 127), builtinCode=kind))
-        return self.add_like(schema.OperatorT(len(self.model.operatorCodes) - 1), inputs, output)
+        made = schema.OperatorT(len(self.model.operatorCodes) - 1, builtinOptions=options)
+        if options:
+            made.builtinOptionsType = getattr(schema.BuiltinOptions, type(options).__name__.removesuffix("T"))
+        return self.add_like(made, inputs, output)
 
     def add_like(self, operator: Operator, inputs: Sequence[int], output: int, **options: int) -> int:
         made = copy(operator)

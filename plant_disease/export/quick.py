@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from ai_edge_litert.schema_py_generated import DepthwiseConv2DOptionsT, Padding
 
 from plant_disease.datasets.reading import read_each
 from plant_disease.diagnosis.card import Card
@@ -124,6 +125,17 @@ def narrowed(content: bytes, seen: Seen, lost: float) -> bytes:
     return graph.packed()
 
 
+def keep_in_float(graph: Graph, op: Operator) -> None:
+    """XNNPACK averages a photo's few channels sooner as a depthwise convolution than as a pooling."""
+    own = op.builtinOptions
+    if graph.kind(op) != KIND.AVERAGE_POOL_2D or own.padding != Padding.VALID or graph.shape(op.inputs[0])[3] >= LANES:
+        return graph.keep(op)
+    shape = 1, own.filterHeight, own.filterWidth, graph.shape(op.inputs[0])[3]
+    weights = map(graph.constant, (np.full(shape, 1 / (shape[1] * shape[2])), np.zeros(shape[3])))
+    options = DepthwiseConv2DOptionsT(own.padding, own.strideW, own.strideH, 1, own.fusedActivationFunction)
+    graph.add(KIND.DEPTHWISE_CONV_2D, [op.inputs[0], *weights], op.outputs[0], options)
+
+
 class Quantiser:
     """Convolutions and their sums go to int8. All else stays in float, with a conversion wherever the two meet."""
 
@@ -145,7 +157,7 @@ class Quantiser:
                 self.only_int8.add(out)
             else:
                 self.restore_floats(op.inputs)
-                graph.keep(op)
+                keep_in_float(graph, op)
         self.restore_floats(graph.body.outputs)
         return graph.packed()
 
