@@ -19,7 +19,7 @@ out = --out $(if $(value OUT),$(call word_of,OUT),$1)
 recipe = --recipe $(if $(value RECIPE),$(call word_of,RECIPE),$1)
 
 .DEFAULT_GOAL := help
-.PHONY: help explain test lint data export bench scale train-hfanet train-hfanet-cpu train-mobres train-mobres-cpu train-field train-field-cpu $(EXPERIMENTS)
+.PHONY: help explain test lint data export bench peers scale train-hfanet train-hfanet-cpu train-mobres train-mobres-cpu train-field train-field-cpu $(EXPERIMENTS)
 
 help:
 	@echo 'make explain [IMAGE=leaf.jpg]   diagnose a photo and draw why'
@@ -29,7 +29,7 @@ help:
 	@echo 'make train-hfanet-cpu | train-mobres-cpu | train-field-cpu    what two cores can do'
 	@echo 'make export [MODEL= FORMAT=savedmodel|litert|mediapipe|onnx QUANTIZE= OUT=]'
 	@echo 'make $(EXPERIMENTS)'
-	@echo 'make bench | scale              time every interface; measure memory on large inputs'
+	@echo 'make bench | peers | scale      time every interface, or only a folder beside other runtimes; measure memory on large inputs'
 
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)
@@ -100,7 +100,10 @@ $(EXPERIMENTS): $(VENV)/train
 	@$(RUN) experiments.$@ $(call option,--data,DATA) $(call option,--budget,BUDGET) $(call option,--seeds,SEEDS) \
 		$(call option,--a,A) $(call option,--b,B)
 
-bench: $(VENV)/all
+peers: $(VENV)/all
+	@$(RUN) experiments.peers $(call option,--data,DATA)
+
+bench: peers
 	@$(RUN) experiments.bench $(call option,--data,DATA) $(call option,--baseline,BASELINE)
 	@$(RUN) experiments.steps
 

@@ -15,7 +15,6 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-import onnxruntime
 from PIL import Image
 
 from experiments.common.processes import OURS, post_all, serving, timed
@@ -102,12 +101,15 @@ def beside(name: str, ours: float, reference: float | None = None) -> Iterator[R
 
 
 def warm(folder: Path) -> Iterator[Row]:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read as it starts.
+    import onnxruntime
+
     small = folder / "small/Tomato___healthy/0.jpg"
     for name in WARM_MODELS:
         model = load(name)
         bare = ms(model.runner.start(WIDE)[0].invoke, 40)
         yield from beside(
-            f"{name}: diagnose a 256 px JPEG (reference: a bare LiteRT pass)",
+            f"{name}: diagnose a 256 px JPEG (reference: a bare LiteRT pass in float)",
             ms(partial(model.diagnose, small), 40),
             bare,
         )

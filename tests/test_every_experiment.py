@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from experiments import ablation, bench, complexity, faithfulness, review, scale, steps, withheld
+from experiments import ablation, bench, complexity, faithfulness, peers, review, scale, steps, withheld
 from experiments.common import budgets
 from experiments.common.tables import over_seeds, read_results
 from plant_disease.explain import METHODS
@@ -26,6 +26,7 @@ CELLS = {  # One that each must give.
     "doubt": ("Verdicts of field on test photos", "plantdoc, crop named", "top-1"),
     "faithfulness": ("HFA-Net Table 7", "without IACE", "deletion AUC"),
     "review": ("Labels from known sources", "mean, 10 labels", "review's order"),
+    "peers": ("Answers that are the same as in float", "ONNX Runtime loop", "label"),
     "robustness": ("HFA-Net Table 9, with IACE", "HFA-Net", "overall"),
     "scale": ("The server's memory", "after 50 requests, 60% of them bad", "resident MB"),
     "steps": ("A training step, photos a second", "mobres-residual, 16 px, batch 2", "ours over plain Keras"),
@@ -65,6 +66,7 @@ def toy(monkeypatch):
         complexity: {"NETWORKS": {"HFA-Net": "hfanet"}},
         faithfulness: {"METHODS": {"gradcam": METHODS["gradcam"]}, "QUICK": ["gradcam"], "ONE_PASS": ["gradcam"]},
         review: {"LEAST": 1},
+        peers: {"ROUNDS": 1, "FOLDERS": {"small": "small"}},
         scale: {"CLASSES": 2, "COUNTS": (20, 22), "REQUESTS": 5},
         steps: {"NETWORKS": {"mobres-residual": (16, 2)}, "find_spec": lambda _: None},
         withheld: {"FIXES": {"pasted": (True, True)}},
@@ -80,7 +82,7 @@ def test_none_is_left_out():
 
 @pytest.mark.parametrize("name", CELLS)
 def test_it_runs(name, data, toy, tmp_path, monkeypatch):
-    given = data / "none" if name == "bench" else data
+    given = data / "none" if name in ("bench", "peers") else data
     options = {"--data": given, "--budget": "quick", "--runs": data.parent / "runs", "--results": tmp_path}
     monkeypatch.setattr(sys, "argv", [name, *(str(word) for pair in options.items() for word in pair)])
     monkeypatch.setenv("PLANT_DISEASE_CACHE", str(data.parent / "cache"))
