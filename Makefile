@@ -19,7 +19,7 @@ out = --out $(if $(value OUT),$(call word_of,OUT),$1)
 recipe = --recipe $(if $(value RECIPE),$(call word_of,RECIPE),$1)
 
 .DEFAULT_GOAL := help
-.PHONY: help explain test lint data export bench peers scale train-hfanet train-hfanet-cpu train-mobres train-mobres-cpu train-field train-field-cpu $(EXPERIMENTS)
+.PHONY: help explain test lint data export bench peers scale web train-hfanet train-hfanet-cpu train-mobres train-mobres-cpu train-field train-field-cpu $(EXPERIMENTS)
 
 help:
 	@echo 'make explain [IMAGE=leaf.jpg]   diagnose a photo and draw why'
@@ -27,9 +27,10 @@ help:
 	@echo 'make data                       download PlantVillage and PlantDoc'
 	@echo 'make train-hfanet | train-mobres | train-field   [OUT= RECIPE= EPOCHS=]; want a GPU'
 	@echo 'make train-hfanet-cpu | train-mobres-cpu | train-field-cpu    what two cores can do'
-	@echo 'make export [MODEL= FORMAT=savedmodel|litert|mediapipe|onnx QUANTIZE= OUT=]'
+	@echo 'make export [MODEL= FORMAT=savedmodel|litert|mediapipe|onnx|web QUANTIZE= OUT=]'
 	@echo 'make $(EXPERIMENTS)'
 	@echo 'make bench | peers | scale      time every interface, or only a folder beside other runtimes; measure memory on large inputs'
+	@echo 'make web                        measure the exported site in Chromium'
 
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)
@@ -106,6 +107,9 @@ peers: $(VENV)/all
 bench: peers
 	@$(RUN) experiments.bench $(call option,--data,DATA) $(call option,--baseline,BASELINE)
 	@$(RUN) experiments.steps
+
+web: $(VENV)/all
+	@$(RUN) experiments.web $(call option,--data,DATA)
 
 scale: $(VENV)/all
 	@$(RUN) experiments.scale

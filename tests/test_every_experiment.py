@@ -1,19 +1,20 @@
 """Each experiment at toy size, through its own code and into a result file."""
 
 import importlib
+import shutil
 import sys
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from experiments import ablation, bench, complexity, faithfulness, peers, review, scale, steps, withheld
+from experiments import ablation, bench, complexity, faithfulness, peers, review, scale, steps, web, withheld
 from experiments.common import budgets
 from experiments.common.tables import over_seeds, read_results
 from plant_disease.explain import METHODS
 from plant_disease.training.recipe import Recipe
 from plant_disease.training.recipes import RECIPES
-from tests.helpers import ROOT, TINY_OPTIONS, texture, write_classes
+from tests.helpers import ROOT, TINY, TINY_OPTIONS, texture, write_classes
 
 TOY = Recipe().changed(epochs=1, batch=8, learning_rate=0.02, epoch_photos=16, pretrained=False, options=TINY_OPTIONS)
 LEAVES = {"Potato___Late_blight": (60, 70, 40), "Tomato___Late_blight": (170, 90, 40)}
@@ -33,6 +34,7 @@ CELLS = {  # One that each must give.
     "sugarcane": ("Mob-Res Table 3", "Mob-Res (A+B), last layer", "F1"),
     "survey": ("Plots from known sources, crop not named", "plantdoc, all crops", "width"),
     "together": ("Together, on test photos", "PlantDoc: two crops, 2", "wrong"),
+    "web": ("Agreement with predict", "all photos", "same label and verdict"),
     "withheld": ("Classes whose field photos were withheld", "pasted", "right with the crop named"),
 }
 
@@ -69,6 +71,7 @@ def toy(monkeypatch):
         peers: {"ROUNDS": 1, "FOLDERS": {"small": "small"}},
         scale: {"CLASSES": 2, "COUNTS": (20, 22), "REQUESTS": 5},
         steps: {"NETWORKS": {"mobres-residual": (16, 2)}, "find_spec": lambda _: None},
+        web: {"MODEL": TINY, "PHOTOS": 10, "LARGE": (800, 600), "TIMED": 2, "SETS": 2, "RIVAL": None},
         withheld: {"FIXES": {"pasted": (True, True)}},
     }
     for module, values in changes.items():
@@ -82,6 +85,8 @@ def test_none_is_left_out():
 
 @pytest.mark.parametrize("name", CELLS)
 def test_it_runs(name, data, toy, tmp_path, monkeypatch):
+    if name == "web" and not (shutil.which("chromium") and shutil.which("npm")):
+        pytest.skip("needs Chromium and npm")
     given = data / "none" if name in ("bench", "peers") else data
     options = {"--data": given, "--budget": "quick", "--runs": data.parent / "runs", "--results": tmp_path}
     monkeypatch.setattr(sys, "argv", [name, *(str(word) for pair in options.items() for word in pair)])

@@ -114,4 +114,4 @@ def test_photos_that_disagree_get_each_ones_answer(tmp_path, capsys):
     ] * 3
     client, files = TestClient(create_app(model)), [("photo", (str(path), path.read_bytes())) for path in paths]
     assert client.post("/diagnose", files=files).json() == found.to_dict()
-    assert client.post("/view", files=files).json()["each"][2] == f"{paths[2]}: {found.photos[2]}"
+    assert client.post("/view", files=files).json()["answer"] == found.to_dict()

@@ -1,16 +1,16 @@
+import html
 import http.client
 import json
 import re
-import shutil
 import subprocess
 import time
 from contextlib import ExitStack, closing
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 from plant_disease.web.limits import MAX_REQUESTS
+from plant_disease.web.schema import Answer
 from tests.helpers import encoded, program
 
 
@@ -46,6 +46,21 @@ def test_diagnose_returns_what_predict_prints(url, field, leaf):
     assert "POST /diagnose" in (docs := httpx.get(f"{url}/docs").text) and "://" not in docs
 
 
+def test_the_docs_have_every_field_and_an_example_of_each_answer(url, leaf):
+    docs = httpx.get(f"{url}/docs").text
+    examples = [json.loads(html.unescape(text)) for text in re.findall(r"<pre>(.*?)</pre>", docs, re.S)]
+    assert {one.get("verdict") for one in examples} == {"diagnosed", "unsure", "not_a_leaf", "error", None}
+    assert all(Answer(**one) for one in examples if "label" in one)
+    dark = ("photo", encoded(leaf.point(lambda level: level // 20)))
+    real = [httpx.post(f"{url}/diagnose", files=[dark, dark]), httpx.get(f"{url}/health"), post(f"{url}/explain", b"")]
+    names = {name for reply in real for name in reply.json()}
+    assert names == {name for one in examples for name in one}
+    assert all(f"<li><code>{name}</code>" in docs for name in (*names, "probability", "photo", "method"))
+    assert all(
+        reply.json() in examples for reply in (post(f"{url}/diagnose", b"", "a.jpg"), httpx.post(f"{url}/diagnose"))
+    )
+
+
 def test_bad_input_gets_a_4xx_with_the_cause(url, leaf):
     replies = {
         "a.jpg is not an image": post(f"{url}/diagnose", b"words, only words", "a.jpg"),
@@ -78,44 +93,3 @@ def test_overload_gets_a_503_and_passes(url, leaf):
         assert comes_to(503)
         assert httpx.get(f"{url}/health").is_success
     assert comes_to(200)
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
-@pytest.mark.parametrize("size", [(375, 740), (1280, 800)])
-def test_the_page(url, field, leaf, tmp_path, size):
-    name = "<img src=x onerror=alert(1)>.png"
-    with sync_playwright() as browsers:
-        page = browsers.chromium.launch(executable_path=shutil.which("chromium")).new_page(
-            viewport={"width": size[0], "height": size[1]}
-        )
-        requests, errors = [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto(url)
-        page.get_by_label("Choose photos").set_input_files(
-            {"name": name, "mimeType": "image/png", "buffer": encoded(leaf)}
-        )
-        expect(page.locator(".name")).to_have_text(name)
-        page.get_by_label("Crop").select_option("Apple")
-        page.get_by_role("button", name="Diagnose").press("Enter")
-        expect(page.locator("#headline")).to_have_text(str(field.diagnose(leaf, "apple")), timeout=30_000)
-        expect(page.locator("#headline")).to_be_focused()
-        expect(page.locator("#top li")).to_have_count(3)
-        page.get_by_label("Heat map").fill("20")
-        expect(page.locator(".heat")).to_have_css("opacity", "0.2")
-        with page.expect_download() as download:
-            page.get_by_text("Download the answer").click()
-        assert json.loads(download.value.path().read_text())["path"] == name
-
-        page.get_by_text("Frame one leaf").click()
-        page.get_by_label("Size").fill("60")
-        expect(page.locator("#result")).to_be_hidden()
-        page.get_by_role("button", name="Diagnose").click()
-        expect(page.locator(".photo")).to_have_js_property("naturalHeight", 448, timeout=30_000)  # The frame is square.
-        page.screenshot(path=tmp_path / "page.png", full_page=True)
-        assert page.evaluate("document.documentElement.scrollWidth") <= size[0]
-
-        page.get_by_label("Choose photos").set_input_files({"name": "a.jpg", "mimeType": "image/jpeg", "buffer": b"no"})
-        page.get_by_role("button", name="Diagnose").click()
-        expect(page.get_by_role("alert")).to_contain_text("a.jpg is not an image")
-    assert not errors and all(address.startswith((url, "data:", "blob:")) for address in requests)

@@ -61,7 +61,7 @@ def models(names: tuple[str, ...], as_json: bool) -> None:
 @click.command()
 @options.model
 @click.option("--format", "kind", type=click.Choice(list(FORMATS)), required=True)
-@click.option("--out", type=options.PATH, required=True, help="A folder for savedmodel, a file for the others.")
+@click.option("--out", type=options.PATH, required=True, help="A folder for savedmodel and web, a file for the others.")
 @click.option("--quantize", type=click.Choice(["fp16", "int8"]), help="For litert and mediapipe.")
 @click.option(
     "--photos", multiple=True, metavar="PATH", help="Photos to check the export on, and to calibrate int8 with."

@@ -22,6 +22,7 @@ FORMATS = {
     "keras": Format(
         "plant_disease.export.formats:keras_file", applies_iace=True, suffix=".keras", beside=("labels.txt",)
     ),
+    "web": Format("plant_disease.export.web:site", is_folder=True, applies_iace=True, batch=1),
 }
 
 

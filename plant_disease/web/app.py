@@ -3,67 +3,32 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import FastAPI, File, Form, Request, Response, UploadFile
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from plant_disease import __version__
 from plant_disease.api import Model
-from plant_disease.diagnosis.quality import LIMITS
-from plant_disease.diagnosis.result import Diagnosis, percent
-from plant_disease.diagnosis.verdict import REASONS
+from plant_disease.diagnosis.result import Diagnosis
 from plant_disease.errors import UserError
 from plant_disease.explain import DEFAULT_METHOD, QUICK
-from plant_disease.explain.figure import heat
-from plant_disease.explain.methods import explain_together, one_pass
-from plant_disease.imaging.inline import data_url, jpeg_url
-from plant_disease.labels.label import display
-from plant_disease.labels.notes import DISCLAIMER, note_on
+from plant_disease.export.web_page import MAX_PHOTOS, STATIC, about, page_files, service_worker
 from plant_disease.parallel import CORES
 from plant_disease.web.limits import Limits, refusal
 from plant_disease.web.reference import reference_page
-
-MAX_PHOTOS = 12
+from plant_disease.web.schema import HEALTH, Answer, Health, answer_examples, refusals
+from plant_disease.web.view import view
 
 Photos = Annotated[list[UploadFile], File(description=f"A photo, or up to {MAX_PHOTOS} of one plant for one answer.")]
 Crop = Annotated[str | None, Form(description="Limit the answer to this crop.")]
 
 
-class Candidate(BaseModel):
-    label: str
-    probability: float
-
-
-class Answer(BaseModel):
-    path: str
-    verdict: Literal["diagnosed", "unsure", "not_a_leaf"]
-    reason: Annotated[str | None, Field(description=f"If unsure: {', '.join(filter(None, REASONS))}")] = None
-    flaw: Annotated[str | None, Field(description=f"Of a poor photo: {', '.join(LIMITS)}")] = None
-    label: str
-    crop: str | None
-    condition: str
-    confidence: float
-    top: list[Candidate]
-    advice: list[str]
-    caveats: list[str]
-    paths: list[str] | None = None
-    photos: Annotated[list[dict[str, Any]] | None, Field(description="Of several photos: each one's own answer")] = None
-
-
-class Refusal(BaseModel):
-    verdict: Literal["error"]
-    error: str
-
-
 def create_app(model: Model) -> FastAPI:
-    refusals: dict[int | str, Any] = {status: {"model": Refusal} for status in (400, 408, 413, 422, 503)}
-    app = FastAPI(title="plant-disease", version=__version__, docs_url=None, redoc_url=None, responses=refusals)
+    app = FastAPI(title="plant-disease", version=__version__, docs_url=None, redoc_url=None, responses=refusals())
     app.add_middleware(Limits)
     workers = ThreadPoolExecutor(CORES)  # Also bounds how many photos are decoded at once.
 
@@ -115,50 +80,36 @@ def create_app(model: Model) -> FastAPI:
         return Response(png, media_type="image/png")
 
     @app.post("/view", include_in_schema=False)
-    async def view(photo: Photos, crop: Crop = None) -> Response:
-        """All that the page shows, in one round trip."""
+    async def for_the_page(photo: Photos, crop: Crop = None) -> Response:
+        contents = ((named(one), one.file.read()) for one in few(photo))
+        return JSONResponse(await off_loop(lambda: view(model, contents, crop)))
 
-        def build() -> dict[str, Any]:
-            passed = [one_pass(model, one.file.read(), named(one)) for one in few(photo)]
-            found, explanations = explain_together(model, passed, crop)
-            pictures = [
-                {
-                    "name": shown.diagnosis.path,
-                    "photo": jpeg_url(shown.photo),
-                    "heat": jpeg_url(heat(shown.maps[DEFAULT_METHOD], shown.photo.size)),
-                    "figure": data_url(shown.png(), "png"),
-                }
-                for shown in explanations
-            ]
-            note = note_on(found.label) if found.verdict == "diagnosed" else None
-            return {
-                "answer": found.to_dict(),
-                "headline": str(found),
-                "top": [
-                    {"name": display(c.label), "percent": percent(c.probability), "value": c.probability}
-                    for c in found.top
-                ],
-                "each": [f"{one.path}: {one}" for one in found.photos],
-                "note": note and note | {"Please note": DISCLAIMER},
-                "pictures": pictures,
-            }
-
-        return JSONResponse(await off_loop(build))
-
-    @app.get("/health")
-    async def health() -> dict[str, Any]:
+    @app.get("/health", responses={200: HEALTH})
+    async def health() -> Health:
         """That the server is up, and the model's classes and crops."""
-        return {"status": "ok", "model": model.folder.path.name, "classes": model.classes, "crops": model.crops}
+        return Health(status="ok", model=model.folder.path.name, classes=model.classes, crops=model.crops)
+
+    @app.get("/model.json", include_in_schema=False)
+    async def description() -> Response:
+        return JSONResponse(about(model.card))
+
+    @app.get("/worker.js", include_in_schema=False)
+    async def worker() -> Response:
+        """It lets the page open while the server is down, to say so and to show saved answers."""
+        return Response(service_worker(page_files(), network_first=True), media_type="text/javascript")
 
     @app.get("/docs", include_in_schema=False)
     async def docs() -> HTMLResponse:
         return HTMLResponse(reference_page(app.openapi()))
 
-    page = StaticFiles(directory=Path(__file__).with_name("static"), html=True)
+    page = StaticFiles(directory=STATIC, html=True)
     app.mount("/static", page)
 
     @app.get("/", include_in_schema=False)
+    @app.get("/index.html", include_in_schema=False)
     async def home(request: Request) -> Response:
         return await page.get_response("index.html", request.scope)
 
+    # Not by the route's own `responses`, from which FastAPI drops each null.
+    app.openapi()["paths"]["/diagnose"]["post"]["responses"]["200"]["content"]["application/json"] |= answer_examples()
     return app
