@@ -172,7 +172,7 @@ HEADER = "path,plot,date,latitude,longitude\n"
     "text",
     [
         HEADER + "a.jpg,=1,2025-06-30T23:30:00-05:00,-1.5,36.75\nb.jpg,,,0,0",
-        "Walk 3\n\nLon (°);Lat (°);Date;Plot;File\n36,75;\u22121,5;30.06.2025 23:30;'=1;a.jpg\n;;;;\nNA;NA;NA;;b",
+        "Walk 3\n\nLon (°);Lat (°);Date;Plot;File\n3,675E+01;\u22121,5;30.06.2025 23:30;'=1;a.jpg\n;;;;\n7;NA;NA;;b",
         HEADER + 'a.jpg,=1,6/30/25 11:30 PM,1°30\'S,"36° 45\' 0"" E"\nb.jpg',
     ],
 )
@@ -192,7 +192,7 @@ def test_a_list_overrides_exif_where_it_has_a_value(tmp_path, text):
         (HEADER + "a.jpg,n,01/02/2025,,", "line 2: '01/02/2025' may have the day or the month first"),
         (HEADER + "a.jpg,n,,,\na.jpg,n,45838,,", "line 3: '45838' is not a date"),
         (HEADER + "a.jpg,n,,91,5", "line 2: 91, 5 is not a latitude"),
-        (HEADER + "a.jpg,n,,5,", "line 2: '' is not a longitude"),
+        (HEADER + "a.jpg,n,,5,far", "line 2: 'far' is not a longitude"),
         (HEADER + "a.jpg,n,,-5 S,1", "line 2: '-5 S' is not a latitude"),
         (HEADER + ",n,,,", "line 2: the path is empty"),
         ("path,lat\na.jpg,5", "both of the columns"),

@@ -4,8 +4,9 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+from socketserver import ThreadingTCPServer
 from typing import Any
 
 from plant_disease.errors import UserError
@@ -93,7 +94,11 @@ class Handler(BaseHTTPRequestHandler):
         """Requests are not news."""
 
 
-class Server(ThreadingHTTPServer):
+class Server(ThreadingTCPServer):
+    """Not an HTTPServer, which looks up the machine's name: that can take long without a network."""
+
+    daemon_threads = allow_reuse_address = True
+
     def __init__(self, desk: Desk, port: int) -> None:
         self.desk = desk
         try:
@@ -103,4 +108,4 @@ class Server(ThreadingHTTPServer):
 
     @property
     def address(self) -> str:
-        return f"http://127.0.0.1:{self.server_port}"
+        return f"http://127.0.0.1:{self.server_address[1]}"

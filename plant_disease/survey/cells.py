@@ -13,7 +13,7 @@ BLANK = {"", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "unknown"}
 TIME = re.compile(r"(,? |t)\d\d?:\d\d.*")
 PLAIN_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 DAY_FIRST, MONTH_FIRST = ("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y")
-NUMBER = r"\d+(?:\.\d+)?(?:e-\d+)?"
+NUMBER = r"\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 ANGLE = re.compile(rf"([-+]?)({NUMBER})(?:[°o] ?(?:({NUMBER})['\u2019\u2032] ?(?:({NUMBER})[\"\u201d\u2032']+)?)?)?")
 
 
@@ -53,7 +53,7 @@ def angle(cell: str, sides: str) -> float:
 
 def position(latitude: str, longitude: str, source: Path, line: int) -> Position | None:
     try:
-        blank = {fold(latitude), fold(longitude)} <= BLANK
+        blank = {fold(latitude), fold(longitude)} & BLANK
         return None if blank else Position.of(angle(latitude, "ns"), angle(longitude, "ew"))
     except ValueError as error:
         raise refusal(source, line, str(error)) from error

@@ -92,7 +92,7 @@ def listed_shots(source: Path) -> list[Shot]:
             raise refusal(source, line, cause if row["path"] else "the path is empty")
         paths += found
     if "plot" in columns:
-        spelt = {fold(row["plot"]): row["plot"] for row in reversed(rows.values())}
+        spelt = {fold(row["plot"]): " ".join(row["plot"].split()) for row in reversed(rows.values())}
         plots = [spelt[fold(row["plot"])] or NO_PLOT for row in rows.values()]
     else:
         folders = plot_folders(paths)
