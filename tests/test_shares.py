@@ -102,7 +102,7 @@ def test_many_photos_do_not_hide_the_model_s_doubt():
 
 
 def test_a_crop_with_no_known_disease_may_be_all_sick():
-    assert plot([FIG] * 60).sick == (0, 0, 1)
+    assert str(plot([FIG] * 60).sick) == "cannot tell (0% to 100%)"
     sure, lab = (plot([RUST] * 60, card).sick for card in (CARD, replace(CARD, lab_only=["Bean___healthy"])))
     assert lab.low < sure.low
 
@@ -113,6 +113,14 @@ def test_a_person_s_labels_are_certain_and_may_name_a_new_condition():
     wilt = next(one for one in some.conditions if one.label == "Bean___wilt")
     assert (wilt.diagnosed, wilt.share.share, wilt.share.high) == (10, pytest.approx(0.25, abs=0.01), 1)
     assert plot_of("", [replace(leaf, decided="Bean___healthy") for leaf in own], CARD).sick == (0, 0, 0.046)
+
+
+def test_corrections_cast_doubt_on_the_photos_that_were_not_reviewed():
+    def high(logits):
+        own = leaves([logits] * 20 + [HEALTHY / 2] * 200)
+        return plot_of("", [replace(leaf, decided="Bean___rust") for leaf in own[:20]] + own[20:], CARD).sick.high
+
+    assert high(RUST) < 0.2 and high(HEALTHY / 2) == 1
 
 
 @given(st.lists(st.lists(st.floats(-9, 9), min_size=5, max_size=5), min_size=1, max_size=30))

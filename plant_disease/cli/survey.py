@@ -23,7 +23,7 @@ def show_survey(found: "Survey") -> None:
     for plot in found.plots:
         show(f"{plot.name} ({plot.summary})")
         for one in plot.rows:
-            show(f"  {one.share!s:>19}  {display(one.label)}, {one.diagnosed:,} diagnosed")
+            show(f"  {one.share!s:>24}  {display(one.label)}, {one.diagnosed:,} diagnosed")
         show()
     for line in (PICKING, *found.caveats):
         show(line)

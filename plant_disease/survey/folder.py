@@ -1,6 +1,8 @@
 """A survey's folder. Its results may be replaced while nobody has edited them; labels.csv is only ever read."""
 
+import os
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 
 from plant_disease.diagnosis.folder import SHIPPED
@@ -33,9 +35,10 @@ class SurveyFolder:
         write_text(self.path / QUEUE, self.queue(survey).to_json())
 
     def queue(self, survey: Survey) -> Queue:
-        paths = defaultdict(list)
+        paths, way_to = defaultdict(list), cache(lambda folder: path_from(self.path, os.path.join(folder, ".")))
         for leaf in dict.fromkeys([*survey.distinct, *survey.leaves]):
-            paths[leaf.copies].append(path_from(self.path, leaf.shot.path))
+            folder, name = os.path.split(leaf.shot.path)
+            paths[leaf.copies].append(f"{way_to(folder)}/{name}")
         model = survey.model.folder.path
         return Queue(
             model.name if model.parent == SHIPPED else path_from(self.path, str(model.resolve())),

@@ -7,13 +7,13 @@ import numpy as np
 from plant_disease.diagnosis.head import unit
 from plant_disease.survey.leaf import Leaf
 
-PICKED = 200  # Photos at the front that are picked for what they stand for. The rest follow by doubt alone.
+PICKED = 100  # Photos at the front that are picked for what they stand for. The rest follow by doubt alone.
 POOL = 1000  # They are picked among this many of the most doubtful, so time does not grow with the survey.
 
 
 def standing_for_most(features: np.ndarray, doubt: np.ndarray) -> list[int]:
     """Greedy facility location: each pick is the doubtful photo most like the doubtful ones unlike any pick yet."""
-    points = unit(features - features.mean(0))
+    points, doubt = unit(features - features.mean(0)), doubt.astype(np.float32)
     alike = np.maximum(points @ points.T, 0)
     reach = doubt @ alike
     picks: list[int] = []

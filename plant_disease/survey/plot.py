@@ -1,7 +1,7 @@
-"""How much of what is in one plot. The constants were chosen on validation photos."""
+"""How much of what is in one plot. The first doubts were chosen on validation photos."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,8 @@ UNSURE_DOUBT = 2.0  # and how much further when it is unsure of all, which is th
 UNMEASURED_DOUBT = 0.2  # More, for a model folder without error counts,
 DISEASE_DOUBT = 0.5  # and for one disease among several, as they are mistaken for each other more than for health.
 BLIND_DOUBT = 4.0  # A poor photo or an unknown plant tells nothing, and may be either.
+WRONG_DOUBT = 32.0  # Times the squared share of diagnoses that a person overturned: at a half, none tells anything.
+FEW_CHECKS = 4  # Confirmations that are assumed beside theirs, so that one correction is no alarm.
 LIKELY = 0.1  # A class that no photo was diagnosed with is still listed if its mean probability is this.
 
 
@@ -75,6 +77,7 @@ class Tally:
         self.decided = np.array([bool(leaf.decided) for leaf in leaves])
         self.blind = np.array([leaf.diagnosis.reason in ("poor_photo", "unknown_plant") for leaf in leaves])
         self.unsure = float(np.mean([leaf.diagnosis.verdict != "diagnosed" for leaf in leaves]))
+        self.checked = [leaf for leaf in leaves if leaf.decided and leaf.diagnosis.verdict == "diagnosed"]
         self.labels = list(map(Label.of, card.classes))
         crop, count = Counter(self.labels[leaf.probabilities.argmax()].crop for leaf in leaves).most_common(1)[0]
         own = [label for label in self.labels if label.known and (label.crop == crop or 2 * count <= len(leaves))]
@@ -85,11 +88,14 @@ class Tally:
         unmeasured = UNMEASURED_DOUBT * (not self.card.error_counts)
         return DOUBT + UNSURE_DOUBT * (self.unsure**2 if proven and len(self.proven) == 2 else 1) + unmeasured
 
-    def share(self, ratios: np.ndarray, answers: list[bool], guess: float = 0, doubt: float = 0) -> Share:
-        """`answers` counts only where a person decided."""
+    def share(self, ratios: np.ndarray, asked: Callable[[str], bool], guess: float = 0, doubt: float = 0) -> Share:
+        """Of the leaves whose true label is one that is `asked` for."""
+        answers = [asked(leaf.label) for leaf in self.leaves]
+        wrong = sum(asked(leaf.label) != asked(leaf.diagnosis.label) for leaf in self.checked)
+        doubt += doubt and WRONG_DOUBT * (wrong / (len(self.checked) + FEW_CHECKS)) ** 2
         return estimate(
             np.where(self.decided, np.where(answers, CERTAIN, -CERTAIN), ratios),
-            np.where(self.decided, 0, np.where(self.blind, BLIND_DOUBT, doubt)),
+            np.where(self.decided, 0, np.where(self.blind, max(doubt, BLIND_DOUBT), doubt)),
             guess,
         )
 
@@ -97,23 +103,25 @@ class Tally:
         return np.where(self.blind, 0, self.evidence[:, column])
 
     def sick(self) -> Share:
-        answers = [Label.of(leaf.label).sick for leaf in self.leaves]
+        def asked(label: str) -> bool:
+            return Label.of(label).sick
+
         guess = self.probabilities[[label.sick for label in self.labels]].sum()
-        found = self.share(self.seen(-1), answers, guess, self.doubt(True))
+        found = self.share(self.seen(-1), asked, guess, self.doubt(True))
         for sick in {False, True} - self.taught:  # Any leaf may be of the kind that the model has no class for.
-            most = self.share(np.full(len(answers), CERTAIN if sick else -CERTAIN), answers)
+            most = self.share(np.full(len(self.leaves), CERTAIN if sick else -CERTAIN), asked)
             found = found._replace(low=min(found.low, most.low), high=max(found.high, most.high))
         return found
 
     def condition(self, name: str, sick: Share) -> Share:
-        answers, label = [leaf.label == name for leaf in self.leaves], Label.of(name)
+        asked, label = name.__eq__, Label.of(name)
         rest = Share(round(1 - (sick.share or 0), 3), round(1 - sick.high, 3), round(1 - sick.low, 3))
         bound = sick if label.sick else rest
         if name in self.card.classes:
             number = self.card.classes.index(name)
             doubt = self.doubt(name not in self.card.lab_only) + DISEASE_DOUBT * label.sick
-            return self.share(self.seen(number), answers, self.probabilities[number], doubt).at_most(bound)
-        found = self.share(np.full(len(answers), -CERTAIN), answers)  # Only a person can have seen it,
+            return self.share(self.seen(number), asked, self.probabilities[number], doubt).at_most(bound)
+        found = self.share(np.full(len(self.leaves), -CERTAIN), asked)  # Only a person can have seen it,
         return found._replace(high=found.high if self.decided.all() else 1).at_most(bound)  # and others may have it.
 
     def conditions(self, sick: Share) -> list[Condition]:

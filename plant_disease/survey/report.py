@@ -14,8 +14,7 @@ from plant_disease.survey.result import Survey
 from plant_disease.survey.samples import samples
 from plant_disease.survey.share import Share
 
-MOST_PLOTS, MOST_FILES = 200, 1000  # Beyond these, the CSV files have the rest.
-VAGUE = 0.8  # An interval this wide says nothing.
+MOST_PLOTS, MOST_ROWS, MOST_FILES = 200, 12, 1000  # Beyond these, the CSV files have the rest.
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 PICKING = (
     "A share is of the plot's leaves, with its 95% interval. It assumes that each photo shows another leaf, picked "
@@ -24,11 +23,8 @@ PICKING = (
 
 
 def share_cells(share: Share, sick: bool = True) -> list[Element]:
-    if share.share is None:
-        return [tag("td", str(share), colspan=2)]
-    best = "cannot tell" if share.high - share.low >= VAGUE else f"{share.share:.0%}"
-    words = tag("td", tag("b", best), f" ({share.low:.0%} to {share.high:.0%})", class_="share")
-    return [words, tag("td", charts.bar(share, "sick" if sick else "healthy"), class_="chart")]
+    bars = [] if share.share is None else [charts.bar(share, "sick" if sick else "healthy")]
+    return [tag("td", tag("b", share.words[0]), share.words[1], class_="share"), tag("td", *bars, class_="chart")]
 
 
 def table(heads: Sequence[str], rows: Sequence[Sequence[Element]]) -> Element:
@@ -64,6 +60,7 @@ def answer(survey: Survey, plots: list[Plot]) -> Iterator[Element]:
 def plot_section(survey: Survey, plot: Plot, figures: list[Element], whole_span: float) -> Iterator[Element]:
     days = [day for day in survey.courses.get(plot.name, ()) if day.sick.share is not None]
     when = f" · {days[0].name}" if len(days) == 1 else ""
+    largest = sorted(plot.rows, key=lambda one: -(one.share.share or 0))[:MOST_ROWS]
     yield tag("h2", plot.name)
     yield tag("p", plot.summary + when, class_="facts")
     rows = [
@@ -73,8 +70,11 @@ def plot_section(survey: Survey, plot: Plot, figures: list[Element], whole_span:
             tag("td", f"{one.diagnosed:,}"),
         ]
         for one in plot.rows
+        if one in largest
     ]
     yield table(("Condition", "Share of leaves", "", "Diagnosed"), rows)
+    if more := len(plot.rows) - len(rows):
+        yield tag("p", f"plots.csv has {counted(more, 'rarer condition')}.", class_="facts")
     if len(days) > 1:
         yield from (tag("h3", "Sick leaves over time"), charts.course(days))
     if (own := mapped(plot.leaves)) and 5 * charts.span(own) < whole_span:  # It is a speck on the map of all.

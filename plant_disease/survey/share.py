@@ -11,6 +11,7 @@ import numpy as np
 
 GRID = np.linspace(0, 1, 1001)
 KEPT = 1.92  # Half of chi-squared's 95% point, for one degree of freedom.
+VAGUE = 0.8  # An interval this wide says nothing.
 CERTAIN = 30.0  # A log ratio that no doubt can move.
 
 
@@ -28,8 +29,16 @@ class Share(NamedTuple):
         share = self.share and min(self.share, other.share or 0)
         return Share(share, min(self.low, other.low), min(self.high, other.high))
 
+    @property
+    def words(self) -> tuple[str, str]:
+        """The estimate, unless the interval says that it means nothing, and the interval."""
+        if self.share is None:
+            return "no leaves", ""
+        best = "cannot tell" if self.high - self.low >= VAGUE else f"{self.share:.0%}"
+        return best, f" ({self.low:.0%} to {self.high:.0%})"
+
     def __str__(self) -> str:
-        return "no leaves" if self.share is None else f"{self.share:.0%} ({self.low:.0%} to {self.high:.0%})"
+        return "".join(self.words)
 
 
 def log_likelihood(ratios: np.ndarray) -> np.ndarray:
