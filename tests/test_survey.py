@@ -165,6 +165,12 @@ def test_plots_are_subfolders_and_namesakes_stay_apart(tmp_path):
     assert [shot.plot for shot in find_shots(paths[1:3])] == ["north", "south"]
 
 
+def test_a_folder_s_unread_list_is_pointed_out(tmp_path, caplog):
+    photo(tmp_path / "a.jpg")
+    (tmp_path / "photos.csv").write_text("path,plot\na.jpg,north")
+    assert find_shots([tmp_path])[0].plot == tmp_path.name and "photos.csv was not read" in caplog.text
+
+
 HEADER = "path,plot,date,latitude,longitude\n"
 
 

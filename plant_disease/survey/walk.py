@@ -16,6 +16,7 @@ from plant_disease.imaging.find import photos_under
 from plant_disease.labels.names import fold, key
 from plant_disease.progress import log
 from plant_disease.survey.cells import dates, position
+from plant_disease.survey.queue import QUEUE
 from plant_disease.survey.shot import Shot
 
 LISTS = (".csv", ".tsv", ".txt")
@@ -112,6 +113,10 @@ def find_shots(sources: Sequence[str | os.PathLike[str]]) -> list[Shot]:
         if os.path.isdir(source):
             if not (paths := list(photos_under(source))) and len(sources) > 1:
                 log.warning(f"No photos in {source}")
+            if (saved := Path(source, "photos.csv")).is_file() and not Path(source, QUEUE).exists():
+                log.warning(
+                    f"{saved} was not read. For its plots, dates and positions, give it in place of the folder."
+                )
             placed += zip(paths, plot_folders(paths, source), strict=True)
         elif not os.path.exists(source) and not names_photo(source):
             raise UserError(f"{source} does not exist")
