@@ -218,9 +218,14 @@ def test_the_map_is_bright_where_the_evidence_is(page):
 
 
 def test_by_keyboard_alone(page):
+    in_sight = """() => !document.activeElement.closest('main')
+      || document.activeElement.getBoundingClientRect().bottom
+      <= document.querySelector('footer').getBoundingClientRect().top"""
+
     def tab_to(selector):
         for _ in range(30):
             page.keyboard.press("Tab")
+            assert page.evaluate(in_sight)
             if page.evaluate("(selector) => document.activeElement.matches(selector)", selector):
                 return
         pytest.fail(f"Tab never reached {selector}")
@@ -288,6 +293,16 @@ def test_a_server_that_hangs_or_stops(browser, model):
         page.route("**/model.json", lambda route: route.fulfill(json=about(model.card)))  # It is back.
         page.get_by_role("button", name="Try again").click()
         expect(page.locator("#crop option")).to_have_text(["Not named", "Apple", "Squash"])
+
+
+def test_a_model_whose_classes_have_no_crop_offers_none(browser, tmp_path):
+    model = variant(tmp_path / "model", classes=["healthy", "rust", "Not_a_leaf"])
+    with serving(model.folder.path) as (port, _), visit(browser.new_context(), f"http://127.0.0.1:{port}/") as page:
+        expect(page.locator("#known")).to_have_text("It knows only: Healthy, Rust.")
+        expect(page.locator("#crop")).to_be_hidden()
+        choose(page, {"a.png": MILDEW})
+        expect(page.locator("#headline")).to_have_text("No leaf found")
+        expect(page.locator("#top")).to_be_hidden()
 
 
 def test_the_device_answers_as_predict_does(on_device, model, site):

@@ -1,6 +1,7 @@
 """The OpenAPI description as a page. FastAPI's own would load Swagger from another site."""
 
 import json
+import re
 from collections.abc import Iterator
 from html import escape
 from typing import Any
@@ -51,7 +52,8 @@ def reference_page(spec: dict[str, Any]) -> str:
     refusals: dict[str, Any] = {}
     for path, methods in spec["paths"].items():
         for verb, route in methods.items():
-            parts.append(f"<h2>{verb.upper()} {escape(path)}</h2><p>{escape(route['description'])}</p>")
+            about = re.sub("`(.*?)`", r"<code>\1</code>", escape(route["description"]))
+            parts.append(f"<h2>{verb.upper()} {escape(path)}</h2><p>{about}</p>")
             parts += described(spec, "Takes", route.get("requestBody", {}))
             parts += described(spec, "Returns", route["responses"]["200"])
             refusals |= {status: one for status, one in route["responses"].items() if status != "200"}

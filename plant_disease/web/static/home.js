@@ -13,6 +13,7 @@ export function showAbout({ crops: rows, classes, credits, onDevice }) {
     : "A small copy of each photo goes to the server, which does not keep it. Answers are saved on this device.";
   $("conditions").replaceChildren(...terms(rows.map((crop) => [crop ?? "Any crop", conditions(crop)]).filter(([, text]) => text)));
   $("credits").replaceChildren(...listItems(credits));
+  $("name-it").hidden = !crops.length;
   $("about").hidden = false;
   for (const select of [$("crop"), $("own-crop")]) {
     select.replaceChildren(...rows.map((crop) => new Option(crop ?? "Not named", crop ?? "")));
