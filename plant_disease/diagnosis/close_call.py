@@ -6,8 +6,8 @@ from plant_disease.diagnosis.head import Head
 from plant_disease.diagnosis.runner import pooled
 from plant_disease.diagnosis.verdict import Judge
 
-# Chosen on validation photos, of which they send about one in twenty through the float backbone.
-FEATURE_ERROR = 0.1  # The usual error in each feature's part of a logit, as a share of that part.
+# From the errors of `field` and an own head. They send one lab photo in thirty, and one field photo in ten, to float.
+FEATURE_ERROR = 0.13  # The usual error in each feature's part of a logit, as a share of that part.
 NOVELTY_ERROR = 0.025  # As a share.
 WAYS = np.array([-1, 1], np.float32)
 
