@@ -2,7 +2,7 @@
 
     make web
 
-Cost: about 2 minutes on two cores. Needs chromium and npm on PATH.
+Cost: 2 to 3 minutes on two cores. Needs chromium and npm on PATH.
 Expected: under 20 MB; under 0.5 s, and 2 s with the CPU slowed; the same answer for 98% of the photos.
 """
 
@@ -26,6 +26,7 @@ from experiments.common.results import Row, method, share
 from experiments.common.setting import Setting, run
 from plant_disease.api import Model
 from plant_disease.datasets.photos import Photos
+from plant_disease.diagnosis.observation import Observation
 from plant_disease.diagnosis.result import Diagnosis
 from plant_disease.export.web_runtime import NAMES, VERSION
 from plant_disease.imaging.decode import UPRIGHT, read
@@ -156,9 +157,10 @@ def agreeing(name: str, pairs: list[tuple[dict[str, Any], Diagnosis]]) -> Iterat
     yield Row(AGREEMENT, name, "mean gap in confidence, points", 100 * float(np.mean(gaps)), photos=len(pairs))
 
 
-def several(page: Page, model: Model, cases: list[Case], rng: np.random.Generator) -> Iterator[Row]:
+def several(
+    page: Page, model: Model, cases: list[Case], seen: list[Observation], rng: np.random.Generator
+) -> Iterator[Row]:
     """The two ways to join photos, from the same single answers."""
-    seen = list(ordered_map(model.observe, [case.path for case in cases]))
     labels = np.array([case.label for case in cases])
     sets = [
         rng.permutation(np.flatnonzero(labels == label))[: 2 + i % 2]
@@ -217,6 +219,7 @@ def web(setting: Setting, photos: Photos) -> Iterator[Row]:
     ):
         model.export("web", folder / "leaves")
         cases = write_cases(photos, model, folder, rng)
+        seen, in_float = (list(ordered_map(one.observe, [case.path for case in cases])) for one in (model, exact))
         with phone(tools, folder / "profile") as context:
             page = context.new_page()
             page.goto(f"http://127.0.0.1:{port}/leaves/")
@@ -230,10 +233,10 @@ def web(setting: Setting, photos: Photos) -> Iterator[Row]:
             yield from timings(page, cases)
 
             pairs, floats, copies, plain = [], [], [], []
-            for case in cases:
-                (_, got, copy), wanted = ask(page, case), model.diagnose(case.path, case.crop)
+            for case, own, own_in_float in zip(cases, seen, in_float, strict=True):
+                (_, got, copy), wanted = ask(page, case), model.diagnosis_of([own], case.crop, 3)
                 pairs.append((got, wanted))
-                floats.append((got, exact.diagnose(case.path, case.crop)))
+                floats.append((got, exact.diagnosis_of([own_in_float], case.crop, 3)))
                 if case.kind != KINDS[0]:
                     copies.append((model.diagnose(copy, case.crop).to_dict(), wanted))
                 if case.kind == KINDS[5]:
@@ -250,7 +253,7 @@ def web(setting: Setting, photos: Photos) -> Iterator[Row]:
                 f"Held-out PlantDoc photos chosen in the page, half with their crop named. Half are enlarged, given "
                 f"grain of {GRAIN} levels and saved as JPEG; the turned ones have EXIF orientations 2 to 8.",
             )
-            yield from several(page, model, cases, rng)
+            yield from several(page, model, cases, seen, rng)
             if RIVAL:
                 yield from runtimes(page, model, folder)
 
