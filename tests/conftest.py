@@ -5,6 +5,8 @@ import pytest
 from hypothesis import settings
 
 import plant_disease
+from plant_disease.errors import UserError
+from plant_disease.export import web_runtime
 from plant_disease.imaging.sample import sample_leaf
 from tests.helpers import SHARED, TINY, write_classes
 
@@ -23,6 +25,16 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip("needs the real photos in ../shared/data")
     return SHARED / "data"
+
+
+@pytest.fixture(scope="session")
+def web_tools(tmp_path_factory):
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium on PATH")
+    try:
+        web_runtime.pack(str(tmp_path_factory.mktemp("npm")))
+    except UserError as error:
+        pytest.skip(f"needs a download: {error}")
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """Each experiment at toy size, through its own code and into a result file."""
 
 import importlib
-import shutil
 import sys
 
 import numpy as np
@@ -84,9 +83,9 @@ def test_none_is_left_out():
 
 
 @pytest.mark.parametrize("name", CELLS)
-def test_it_runs(name, data, toy, tmp_path, monkeypatch):
-    if name == "web" and not (shutil.which("chromium") and shutil.which("npm")):
-        pytest.skip("needs Chromium and npm")
+def test_it_runs(name, data, toy, tmp_path, monkeypatch, request):
+    if name == "web":
+        request.getfixturevalue("web_tools")
     given = data / "none" if name in ("bench", "peers") else data
     options = {"--data": given, "--budget": "quick", "--runs": data.parent / "runs", "--results": tmp_path}
     monkeypatch.setattr(sys, "argv", [name, *(str(word) for pair in options.items() for word in pair)])

@@ -54,11 +54,7 @@ def model(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def site(model, tmp_path_factory):
-    try:
-        web_runtime.pack(str(tmp_path_factory.mktemp("npm")))
-    except UserError as error:
-        pytest.skip(f"needs a download: {error}")
+def site(model, web_tools, tmp_path_factory):
     model.export("web", folder := tmp_path_factory.mktemp("www") / "leaves")
     return folder
 
