@@ -296,6 +296,7 @@ def test_a_model_whose_classes_have_no_crop_offers_none(browser, tmp_path):
     with serving(model.folder.path) as (port, _), visit(browser.new_context(), f"http://127.0.0.1:{port}/") as page:
         expect(page.locator("#known")).to_have_text("It knows only: Healthy, Rust.")
         expect(page.locator("#crop")).to_be_hidden()
+        expect(page.get_by_text("Photos chosen together count as one plant")).to_be_visible()
         choose(page, {"a.png": MILDEW})
         expect(page.locator("#headline")).to_have_text("No leaf found")
         expect(page.locator("#top")).to_be_hidden()

@@ -33,7 +33,7 @@ class Limits:
         received, clock = 0, asyncio.get_running_loop().time
         start = clock()
 
-        async def limited() -> Message:
+        async def receive_within_limits() -> Message:
             nonlocal received
             stalled = clock() + IDLE_SECONDS
             deadline = start + min(IDLE_SECONDS + received / MIN_RATE, UPLOAD_SECONDS)
@@ -62,6 +62,6 @@ class Limits:
         else:
             self.uploads += 1
             try:
-                await self.app(scope, limited, with_headers)
+                await self.app(scope, receive_within_limits, with_headers)
             finally:
                 self.uploads -= 1

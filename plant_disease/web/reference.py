@@ -37,7 +37,7 @@ def examples(body: dict[str, Any]) -> Iterator[str]:
         yield f"<p>Example: {escape(name)}</p><pre>{escape(json.dumps(example['value'], indent=1))}</pre>"
 
 
-def described(spec: dict[str, Any], heading: str, part: dict[str, Any]) -> Iterator[str]:
+def bodies(spec: dict[str, Any], heading: str, part: dict[str, Any]) -> Iterator[str]:
     for media, body in part.get("content", {}).items():
         yield f"<h3>{heading} <code>{escape(media)}</code></h3>"
         yield from (*fields(spec, body.get("schema", {})), *examples(body))
@@ -54,8 +54,8 @@ def reference_page(spec: dict[str, Any]) -> str:
         for verb, route in methods.items():
             about = re.sub("`(.*?)`", r"<code>\1</code>", escape(route["description"]))
             parts.append(f"<h2>{verb.upper()} {escape(path)}</h2><p>{about}</p>")
-            parts += described(spec, "Takes", route.get("requestBody", {}))
-            parts += described(spec, "Returns", route["responses"]["200"])
+            parts += bodies(spec, "Takes", route.get("requestBody", {}))
+            parts += bodies(spec, "Returns", route["responses"]["200"])
             refusals |= {status: one for status, one in route["responses"].items() if status != "200"}
     parts += ["<h2>Errors</h2>", *fields(spec, {"$ref": "Refusal"})]
     for status, one in refusals.items():
