@@ -4,9 +4,11 @@ import shutil
 import subprocess
 import threading
 from contextlib import contextmanager
+from dataclasses import replace
 
 import httpx
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import plant_disease
@@ -14,7 +16,7 @@ from plant_disease import UserError
 from plant_disease.datasets.scan import scan
 from plant_disease.review.desk import Desk
 from plant_disease.review.server import Server
-from tests.helpers import TINY, program, write_classes
+from tests.helpers import TINY, program, texture, write_classes
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
@@ -47,9 +49,8 @@ def test_a_decision_survives_a_kill_and_train_reads_it(out, tmp_path):
     with subprocess.Popen(program("review", out, without=("fastapi", "tensorflow")), stderr=subprocess.PIPE) as run:
         try:
             url = re.search(r"http://127\.0\.0\.1:\d+", run.stderr.readline().decode())[0]
-            assert httpx.post(f"{url}/decide", json={"photo": 2, "label": "beans: Rust"}).json() == {
-                "name": "Bean: rust"
-            }
+            reply = httpx.post(f"{url}/decide", json={"photo": 2, "label": "beans: Rust"})
+            assert reply.json() == {"name": "Bean: rust", "new": False}
             httpx.post(f"{url}/decide", json={"photo": 0, "label": None, "skip": True}).raise_for_status()
         finally:
             run.kill()
@@ -90,17 +91,40 @@ def test_a_copy_shares_its_photo_s_label(out, tmp_path):
     assert labels(out) == ["Bean___healthy"]
 
 
+def test_a_label_does_not_pass_to_another_photo_of_the_same_name(out, tmp_path, caplog):
+    desk, model = Desk(out), plant_disease.load(TINY)
+    for number in (0, 1):
+        desk.decide(number, "Bean___rust", False)
+    texture(99, size=80).save(desk.paths(0)[0])
+    with Image.open(turned := desk.paths(1)[0]) as image:
+        image.transpose(Image.Transpose.ROTATE_90).resize((96, 96)).save(turned)
+    counted = [leaf.shot.path for leaf in model.survey(tmp_path / "walk").reviewed(out).leaves if leaf.decided]
+    assert len(counted) == 1 and (out / turned).samefile(counted[0]) and "another photo now has" in caplog.text
+    assert desk.overview()["waiting"] == [0, 2, 3, 4, 5] and len(labels(out)) == 2
+    desk.decide(0, "Bean___rust", False)
+    assert desk.overview()["waiting"] == [2, 3, 4, 5] and len(labels(out)) == 2
+
+
+def test_each_class_of_the_crop_has_a_key(out, field):
+    queue = replace(Desk(out).queue, model="field", crop="Apple")
+    (out / ".review.json").write_text(queue.to_json())
+    apple = {label for label in field.classes if label.startswith("Apple___")}
+    assert len(apple) > 3 and apple <= {one["label"] for one in Desk(out).photo(0)["choices"]}
+
+
 def test_names(out):
     desk = Desk(out)
     desk.decide(0, "beans:  leaf wilt", False)
-    assert [desk.label_for(name) for name in ("BEAN: Leaf-wilt", "pear: rust", "not a leaf")] == [
+    assert [desk.label_for(name) for name in ("BEAN: Leaf-wilt", "pear: rust", "not a leaf", "Pea: other plant")] == [
         "Bean___leaf wilt",
         "Pear___rust",
         "Not_a_leaf",
+        "Other_plant",
     ]
     for name, cause in {
         "wilt": "name the crop",
         "Bean: ": "needs a",
+        "Bean: Pea: mildew": "one colon",
         "=A1: x": "leading",
         "x" * 200: "at most",
     }.items():
@@ -159,7 +183,8 @@ def test_the_page(out, tmp_path):
         expect(page.get_by_role("alert")).to_contain_text("needs a condition")
         page.get_by_label("new condition").fill(f"Bean: {HOSTILE}")
         press("Enter", 2, 3)
-        expect(page.locator("#choices button").last).to_contain_text(HOSTILE)
+        expect(page.locator("#choices")).to_contain_text(HOSTILE)
+        expect(page.get_by_role("status")).to_contain_text("Saved as a new condition")
 
         page.set_viewport_size({"width": 375, "height": 740})
         page.screenshot(path=tmp_path / "page.png", full_page=True)
@@ -173,4 +198,7 @@ def test_the_page(out, tmp_path):
         page.reload()
         settled(3, 3)
         press("u", 2, 4)
+        server.desk = Desk(out)  # Started again on the same port, perhaps after another survey.
+        press("u", 2, 4)
+        expect(page.get_by_role("alert")).to_contain_text("Reload this page")
         assert labels(out) == [first[0]["label"], f"Bean___{HOSTILE}"] and not errors

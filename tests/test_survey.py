@@ -17,7 +17,8 @@ from PIL.TiffImagePlugin import IFDRational
 import plant_disease
 from plant_disease import PhotoError, UserError
 from plant_disease.survey.cells import angle
-from plant_disease.survey.charts import span
+from plant_disease.survey.charts import bar, span
+from plant_disease.survey.share import Share
 from plant_disease.survey.shot import Position, Shot
 from plant_disease.survey.walk import find_shots
 from tests.helpers import COLOURS, TINY, command, texture
@@ -85,7 +86,8 @@ def test_the_command(walk, model, tmp_path):
     )
     points = json.loads((tmp_path / "out/photos.geojson").read_text())["features"]
     assert len(points) == 12 and [-36.75, -1.5] in [point["geometry"]["coordinates"] for point in points]
-    assert "Bean: rust, 8 diagnosed" in command("survey", "out/../walk", *options, cwd=tmp_path).stdout
+    done = command("survey", "out/../walk", *options, "--out", "walk 1; ls", cwd=tmp_path)
+    assert "Bean: rust, 8 diagnosed" in done.stdout and done.stderr.endswith("plant-disease review 'walk 1; ls'\n")
 
 
 def test_the_report(walk, model, tmp_path):
@@ -136,6 +138,31 @@ def test_only_untouched_results_are_replaced(walk, model, tmp_path):
     with pytest.raises(UserError, match="may hold your own work"):
         unplaced.save(out)
     assert (out / "plots.csv").read_text() == "my notes"
+
+
+def test_a_copied_survey_can_be_run_again(walk, model, tmp_path):
+    (found := model.survey(walk)).save(tmp_path / "out")
+    copy = shutil.copytree(tmp_path / "out", tmp_path / "copy", copy_function=shutil.copyfile)  # With new times.
+    (copy / "labels.csv").write_text("path,label\n../walk/north/5.jpg,Bean___healthy")
+    found.save(copy)
+    assert [row["reviewed"] for row in rows_of(copy / "photos.csv")].count("yes") == 1
+
+
+def test_labels_written_by_hand_mean_the_classes_that_they_name(walk, model, tmp_path):
+    names = "Rust", "Bean: rust", "Bean___leaf_wilt", "bean: Leaf wilt"
+    (tmp_path / "labels.csv").write_text("path,label" + "".join(f"\nwalk/north/{i}.jpg,{names[i]}" for i in range(4)))
+    decided = [leaf.decided for leaf in model.survey(walk / "north", crop="bean").reviewed(tmp_path).leaves]
+    assert decided[:4] == ["Bean___rust"] * 2 + ["Bean___leaf_wilt"] * 2
+
+
+def test_a_survey_shows_its_answer_in_a_notebook(walk, model):
+    found = model.survey(walk / "north", crop="bean")
+    assert repr(found).startswith("north (12 photos: 12 diagnosed)") and "array" not in repr([found, found.plots])
+
+
+def test_a_share_that_cannot_be_told_gets_no_bar():
+    drawn = [[part.get("class") for part in bar(Share(0.8, low, 1), "sick")] for low in (0.5, 0.1)]
+    assert drawn == [["track", "bar sick", "whisker"], ["track", "whisker"]]
 
 
 def test_nothing_to_survey(model, tmp_path):

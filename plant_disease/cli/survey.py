@@ -1,9 +1,9 @@
 """The commands `survey` and `review`."""
 
 import json
+import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -11,22 +11,6 @@ from plant_disease import load
 from plant_disease.cli import options
 from plant_disease.cli.diagnose import one_thread_for_blas
 from plant_disease.cli.terminal import complain, show
-
-if TYPE_CHECKING:
-    from plant_disease.survey.result import Survey
-
-
-def show_survey(found: "Survey") -> None:
-    from plant_disease.labels.label import display
-    from plant_disease.survey.report import PICKING
-
-    for plot in found.plots:
-        show(f"{plot.name} ({plot.summary})")
-        for one in plot.rows:
-            show(f"  {one.share!s:>24}  {display(one.label)}, {one.diagnosed:,} diagnosed")
-        show()
-    for line in (PICKING, *found.caveats):
-        show(line)
 
 
 @click.command()
@@ -45,8 +29,10 @@ def survey(photos: tuple[str, ...], out: Path, model: str, crop: str | None, as_
     if as_json:
         print(json.dumps(found.to_dict()))
     else:
-        show_survey(found)
-    complain(f"Wrote {out / 'report.html'}. To check and correct the answers: plant-disease review {out}")
+        for line in found.headlines():
+            show(line)
+    call = f"plant-disease review {shlex.quote(out.as_posix())}"
+    complain(f"Wrote {out / 'report.html'}. To check and correct the answers: {call}")
     sys.exit(int(bool(found.unreadable)))
 
 

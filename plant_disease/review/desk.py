@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -33,6 +34,7 @@ class Desk:
         self.model = Model(model or self.queue.model)
         self.crop = self.model.known_crop(self.queue.crop)
         self.skips, self.writing = folder / ".skipped.json", threading.Lock()
+        self.run = secrets.token_hex(4)  # A page left open from another run would mean other photos by its numbers.
         self.decisions.rows()
         prove_writable(folder)
 
@@ -61,17 +63,19 @@ class Desk:
             "waiting": sorted((i for i in range(len(self.queue.photos)) if i not in decided), key=skipped.__contains__),
             "names": sorted(map(display, self.classes())),
             "labels": str(self.decisions.path),
+            "run": self.run,
         }
 
     def photo(self, number: int) -> dict[str, Any]:
-        """The choices are the model's best classes, the crop's healthy class, and the conditions newly named."""
+        """The choices: the model's best classes, the crop's healthy one, those newly named, and the crop's others."""
         found = self.model.explain(self.paths(number)[0], crop=self.crop)
         found.photo.info = {}
         odds = {one.label: percent(one.probability) for one in found.diagnosis.top}
         crop = self.crop or next((crop for label in odds if (crop := Label.of(label).crop)), None)
-        healthy = [name for name in self.model.classes if Label.of(name).healthy and Label.of(name).crop == crop]
+        own = [name for name in self.model.classes if Label.of(name).known and Label.of(name).crop == crop]
+        healthy = [name for name in own if Label.of(name).healthy]
         named = [name for name in self.classes()[::-1] if name not in self.model.classes and Label.of(name).known]
-        labels = list(dict.fromkeys([*odds, *healthy, *named]))[:CHOICES]
+        labels = list(dict.fromkeys([*odds, *healthy, *named, *own]))[:CHOICES]
         return {
             "title": f"{self.queue.photos[number][0]} · {os.path.basename(self.paths(number)[0])}",
             "answer": str(found.diagnosis),
@@ -88,11 +92,13 @@ class Desk:
         with suppress(UserError):
             crop = find_crop(crop, self.model.crops)
         label = joined(crop[:1].upper() + crop[1:] or self.crop or "", condition)
-        for name in (text, label):
+        for name in (text, label if Label.of(condition).known else condition):  # The page writes the crop first.
             with suppress(UserError):
                 return classes[find_class(name, classes, None)]
         if not key(condition) or len(text) > LONGEST_NAME or as_text(label) != label or "\0" in text:
             raise UserError(f"a name needs a condition, at most {LONGEST_NAME} characters, and no leading =, +, - or @")
+        if ":" in crop:
+            raise UserError("a name has one colon, between the crop and the condition")
         if self.model.crops and not Label.of(label).crop:
             raise UserError(f'name the crop too, as in "{self.model.crops[0]}: {condition}"')
         return label
@@ -101,7 +107,8 @@ class Desk:
         """Label a photo, or skip it; with neither, take back what was decided."""
         paths = self.paths(number)
         with self.writing:
-            label, labelled = None if text is None else self.label_for(text), self.decisions.labels()
+            label, labelled = None if text is None else self.label_for(text), dict(self.decisions.rows())
+            new = bool(label) and label not in self.classes()
             if label:
                 self.decisions.set(paths[0], label)
             for path in paths:
@@ -110,4 +117,4 @@ class Desk:
             own, skipped = {path_from(self.folder, paths[0])}, self.skipped()
             if (wanted := skipped | own if skip else skipped - own) != skipped:
                 write_text(self.skips, json.dumps(sorted(wanted)))
-        return {"name": label and display(label)}
+        return {"name": label and display(label), "new": new}

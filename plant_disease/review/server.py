@@ -86,6 +86,8 @@ class Handler(BaseHTTPRequestHandler):
             if 0 < (length := int(self.headers.get("Content-Length", 0))) <= MOST_BYTES:
                 sent = json.loads(self.rfile.read(length).decode())
         match sent:
+            case {"run": run} if run != desk.run:
+                raise UserError("Nothing was saved, as the review has been started again. Reload this page.")
             case {"photo": int(number), "label": str() | None as label}:
                 return as_json(desk.decide(number, label, sent.get("skip") is True))
         raise UserError(f"a decision is a JSON object with photo and label, of at most {MOST_BYTES} bytes")

@@ -28,14 +28,14 @@ def drawing(what: str, width: int, height: int, *parts: Element) -> Element:
 
 
 def bar(share: Share, state: str) -> Element:
-    """From 0 to 100%, with the interval as a whisker."""
+    """From 0 to 100%, with the interval as a whisker. An estimate that means nothing gets no bar."""
     length, low, high = (4 + 200.0 * (value or 0) for value in share)
     return drawing(
         str(share),
         208,
         16,
         tag("path", d="M4 1h200v14H4z", class_="track"),
-        tag("path", d=f"M4 1H{length:.1f}v14H4z", class_=f"bar {state}"),
+        *([] if share.vague else [tag("path", d=f"M4 1H{length:.1f}v14H4z", class_=f"bar {state}")]),
         tag("path", d=f"M{low:.1f} 4v8m0-4H{high:.1f}m0-4v8", class_="whisker"),
     )
 

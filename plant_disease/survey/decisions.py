@@ -9,6 +9,7 @@ from plant_disease.datasets.columns import find_columns
 from plant_disease.datasets.csv_list import find_header, read_lines, read_list, records
 from plant_disease.errors import UserError
 from plant_disease.files import staged
+from plant_disease.survey.looks import Looks
 
 
 def path_from(folder: Path, path: str) -> str:
@@ -22,7 +23,7 @@ def path_from(folder: Path, path: str) -> str:
 
 class Decisions:
     def __init__(self, folder: Path) -> None:
-        self.path = folder / "labels.csv"
+        self.path, self.looks = folder / "labels.csv", Looks(folder)
 
     def rows(self) -> list[tuple[str, str]]:
         """Each photo's real path and label, oldest first."""
@@ -30,7 +31,9 @@ class Decisions:
         return [(os.path.realpath(row["path"]), row["label"]) for row in found]
 
     def labels(self) -> dict[str, str]:
-        return dict(self.rows())
+        """Without those whose photo has since given its name to another."""
+        outdated = self.looks.outdated()
+        return dict(row for row in self.rows() if row not in outdated)
 
     def set(self, photo: str, label: str | None) -> None:
         """None takes the photo's label away. The file is on the disk, whole, when this returns."""
@@ -48,6 +51,7 @@ class Decisions:
         if label:
             row[columns["path"]], row[columns["label"]] = cell, label
             kept.append(row)
+            self.looks.note(cell, label)
         with staged(self.path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([header, *kept])
             file.flush()

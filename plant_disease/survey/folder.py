@@ -2,11 +2,13 @@
 
 import os
 from collections import defaultdict
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from plant_disease.diagnosis.folder import SHIPPED
-from plant_disease.files import Replaceable, write_text
+from plant_disease.errors import UserError
+from plant_disease.files import Replaceable, seal, write_text
 from plant_disease.survey.decisions import Decisions, path_from
 from plant_disease.survey.order import teaching_order
 from plant_disease.survey.queue import QUEUE, Queue
@@ -17,11 +19,24 @@ from plant_disease.survey.tables import geojson, photos_csv, plots_csv
 WRITERS = {"report.html": report_html, "photos.csv": photos_csv, "plots.csv": plots_csv, "photos.geojson": geojson}
 
 
+class Result(Replaceable):
+    """The queue holds its checksum too, so a survey that was copied, or lies on a memory stick, can be run again."""
+
+    def __init__(self, path: Path, written: int | None) -> None:
+        self.written = written
+        super().__init__(path, "a survey's result", "--out")
+
+    def untouched(self) -> bool:
+        return seal(self.path) == self.written or super().untouched()
+
+
 class SurveyFolder:
     def __init__(self, path: Path) -> None:
         """Make one before the work, to fail early."""
-        self.path = path
-        self.files = [Replaceable(path / name, "a survey's result", "--out") for name in WRITERS]
+        self.path, seals = path, {}
+        with suppress(UserError):
+            seals = Queue.of(path).seals
+        self.files = [Result(path / name, seals.get(name)) for name in WRITERS]
         Decisions(path).rows()
 
     def write(self, survey: Survey) -> None:
@@ -44,4 +59,5 @@ class SurveyFolder:
             model.name if model.parent == SHIPPED else path_from(self.path, str(model.resolve())),
             survey.crop,
             [[leaf.shot.plot, *paths[leaf.copies]] for leaf in teaching_order(survey.distinct)],
+            {file.path.name: seal(file.path) for file in self.files if file.path.exists()},
         )

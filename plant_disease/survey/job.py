@@ -4,9 +4,8 @@ import os
 from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image
 
-from plant_disease.datasets.duplicates import SIDE, copy_sets, fingerprint
+from plant_disease.datasets.duplicates import copy_sets
 from plant_disease.diagnosis.diagnoser import Diagnoser
 from plant_disease.diagnosis.observation import Observation
 from plant_disease.errors import PhotoError
@@ -14,6 +13,7 @@ from plant_disease.imaging.decode import read
 from plant_disease.parallel import ordered_map
 from plant_disease.progress import log, track
 from plant_disease.survey.leaf import leaves_of
+from plant_disease.survey.looks import fingerprint_of
 from plant_disease.survey.result import Survey
 from plant_disease.survey.shot import Shot
 from plant_disease.survey.walk import find_shots
@@ -27,8 +27,7 @@ def survey(model: Diagnoser, sources: Sequence[str | os.PathLike[str]], crop: st
             image = read(shot.path)
         except PhotoError as error:
             return str(error)
-        small = np.asarray(image.resize((SIDE, SIDE), Image.Resampling.BOX))
-        return shot.with_exif(), model.observe(image, shot.path), fingerprint(small)
+        return shot.with_exif(), model.observe(image, shot.path), fingerprint_of(image)
 
     rows, unreadable = [], []
     for shot, found in zip(shots, track(ordered_map(look, shots), "Surveying", len(shots)), strict=True):

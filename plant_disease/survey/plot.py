@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -34,7 +34,7 @@ class Condition:
 @dataclass(frozen=True)
 class Plot:
     name: str
-    leaves: Sequence[Leaf]  # No two are copies.
+    leaves: Sequence[Leaf] = field(repr=False)  # No two are copies.
     sick: Share
     conditions: list[Condition]  # The commonest disease first, and healthy last.
 

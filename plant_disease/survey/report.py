@@ -10,16 +10,12 @@ from plant_disease.survey.error_rates import SICK, counts_of
 from plant_disease.survey.leaf import Leaf
 from plant_disease.survey.markup import counted, tag
 from plant_disease.survey.plot import Plot
-from plant_disease.survey.result import Survey
+from plant_disease.survey.result import PICKING, Survey
 from plant_disease.survey.samples import samples
 from plant_disease.survey.share import Share
 
 MOST_PLOTS, MOST_ROWS, MOST_FILES = 200, 12, 1000  # Beyond these, the CSV files have the rest.
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-PICKING = (
-    "A share is of the plot's leaves, with its 95% interval. It assumes that each photo shows another leaf, picked "
-    "without regard to how it looked. If you photographed what caught your eye, it describes only those photos."
-)
 
 
 def share_cells(share: Share, sick: bool = True) -> list[Element]:
@@ -98,7 +94,7 @@ def method(survey: Survey) -> Iterator[Element]:
         "labelled. The interval allows for the luck of the pick and for the model's mistakes. It is a second opinion: "
         "have a disease confirmed before treating it.",
         f"Photos of no leaf are left out, and so are copies ({copies:,} here). A sample is a photo of middling "
-        "confidence. Its map shows what the model used, from dark (nothing) to yellow, not where the lesions are.",
+        "confidence. The bright parts of its map are what the model used, which need not be the lesions.",
     )
     yield from (tag("h2", "How this was counted"), *(tag("p", text) for text in texts))
     if survey.unreadable:

@@ -2,15 +2,17 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from plant_disease.diagnosis.diagnoser import Diagnoser
-from plant_disease.labels.label import Label
-from plant_disease.labels.names import match
+from plant_disease.errors import UserError
+from plant_disease.explain.methods import find_class
+from plant_disease.labels.label import Label, display
 from plant_disease.progress import log
 from plant_disease.survey.decisions import Decisions
 from plant_disease.survey.leaf import Leaf
@@ -19,6 +21,10 @@ from plant_disease.survey.shot import Shot
 
 PERIODS = 24  # With more days than this, the course goes by months, and then by years.
 MINOR = 0.1  # A crop with less than this share of the photos needs no caveats.
+PICKING = (
+    "A share is of the plot's leaves, with its 95% interval. It assumes that each photo shows another leaf, picked "
+    "without regard to how it looked. If you photographed what caught your eye, it describes only those photos."
+)
 
 
 def once(leaves: Iterable[Leaf]) -> list[Leaf]:
@@ -31,6 +37,17 @@ def once(leaves: Iterable[Leaf]) -> list[Leaf]:
     for leaf in leaves:
         kept[leaf.copies] = min(kept.get(leaf.copies, leaf), leaf, key=faults)
     return list(kept.values())
+
+
+def meanings(names: Iterable[str], classes: Sequence[str], crop: str | None) -> dict[str, str]:
+    """The class that each name means. A new condition keeps its first spelling."""
+    known, found = list(classes), {}
+    for name in dict.fromkeys(names):
+        found[name] = name
+        with suppress(UserError):
+            found[name] = known[find_class(name, known, crop)]
+        known += {found[name]} - set(known)
+    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,9 +106,15 @@ class Survey:
     def reviewed(self, folder: str | os.PathLike[str]) -> "Survey":
         """With the labels of the folder's labels.csv, if it has one. A photo's label holds for its copies."""
         decisions = Decisions(Path(folder))
-        if not (labels := decisions.labels()):
+        labels = decisions.labels()
+        if outdated := sorted(dict(decisions.rows()).keys() - labels):
+            log.warning(
+                f"{decisions.path}: {len(outdated):,} of its labels were not counted, as another photo now has the "
+                f"name, such as {outdated[0]}. Review those again, or delete their rows, before you train on it."
+            )
+        if not labels:
             return self
-        meant = {name: match(name, self.model.classes) or name for name in set(labels.values())}
+        meant = meanings(labels.values(), self.model.classes, self.crop)
         copies = {os.path.realpath(leaf.shot.path): leaf.copies for leaf in self.leaves}
         decided = {copies[path]: meant[name] for path, name in labels.items() if path in copies}
         if stray := len(labels.keys() - copies):
@@ -105,6 +128,16 @@ class Survey:
         folder, found = SurveyFolder(Path(out)), self.reviewed(out)
         folder.write(found)
         return found
+
+    def headlines(self) -> Iterator[str]:
+        for plot in self.plots:
+            yield f"{plot.name} ({plot.summary})"
+            yield from (f"  {c.share!s:>24}  {display(c.label)}, {c.diagnosed:,} diagnosed" for c in plot.rows)
+            yield ""
+        yield from (PICKING, *self.caveats)
+
+    def __repr__(self) -> str:
+        return "\n".join(self.headlines())
 
     def to_dict(self) -> dict[str, Any]:
         """What `survey --json` prints."""

@@ -30,11 +30,15 @@ class Share(NamedTuple):
         return Share(share, min(self.low, other.low), min(self.high, other.high))
 
     @property
+    def vague(self) -> bool:
+        return self.high - self.low >= VAGUE
+
+    @property
     def words(self) -> tuple[str, str]:
         """The estimate, unless the interval says that it means nothing, and the interval."""
         if self.share is None:
             return "no leaves", ""
-        best = "cannot tell" if self.high - self.low >= VAGUE else f"{self.share:.0%}"
+        best = "cannot tell" if self.vague else f"{self.share:.0%}"
         return best, f" ({self.low:.0%} to {self.high:.0%})"
 
     def __str__(self) -> str:

@@ -3,10 +3,11 @@ const $ = (selector) => document.querySelector(selector);
 let waiting = []; // Photo numbers; the first is on show.
 let history = []; // What undo takes back, oldest first: {photo, name}, with no name for a skip.
 let shown = null; // What the server told of the photo on show, if it could be read.
+let run; // Which run of the review those numbers belong to.
 let busy = true; // A key pressed before the next photo is on show must not label it unseen.
 
 async function ask(path, decision) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(decision) };
+  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ ...decision, run }) };
   const response = await fetch(path, decision && post).catch(() => {
     throw new Error("The review has stopped, so nothing more is saved. Start it again, and open its address.");
   });
@@ -67,9 +68,9 @@ async function step(work) {
 function decide(label) {
   if (busy || !waiting.length || (label !== null && !shown)) return;
   step(async () => {
-    const { name } = await ask("decide", { photo: waiting[0], label, skip: label === null });
+    const { name, new: isNew } = await ask("decide", { photo: waiting[0], label, skip: label === null });
     history.push({ photo: waiting.shift(), name });
-    $("#status").textContent = `${name ? `Saved as ${name}` : "Skipped"} (${shown?.title ?? "a photo"})`;
+    $("#status").textContent = `${name ? `Saved as ${isNew ? "a new condition, " : ""}${name}` : "Skipped"} (${shown?.title ?? "a photo"})`;
     if (name && ![...$("#names").options].some((option) => option.value === name)) $("#names").append(new Option(name));
   });
 }
@@ -105,7 +106,7 @@ document.onkeydown = (event) => {
 
 step(async () => {
   const overview = await ask("overview");
-  [waiting, history] = [overview.waiting, overview.decided];
+  [waiting, history, run] = [overview.waiting, overview.decided, overview.run];
   $("#names").append(...overview.names.map((name) => new Option(name)));
   $("#labels").textContent = overview.labels;
 });
