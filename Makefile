@@ -24,7 +24,7 @@ recipe = --recipe $(if $(value RECIPE),$(call word_of,RECIPE),$1)
 help:
 	@echo 'make explain [IMAGE=leaf.jpg]   diagnose a photo and draw why'
 	@echo 'make test | lint                check the project'
-	@echo 'make data                       download PlantVillage and PlantDoc'
+	@echo 'make data                       download the public photo sets'
 	@echo 'make train-hfanet | train-mobres | train-field   [OUT= RECIPE= EPOCHS=]; want a GPU'
 	@echo 'make train-hfanet-cpu | train-mobres-cpu | train-field-cpu    what two cores can do'
 	@echo 'make export [MODEL= FORMAT=savedmodel|litert|mediapipe|onnx|web QUANTIZE= OUT=]'
@@ -86,11 +86,8 @@ runs/field-teacher: | $(VENV)/train
 train-field: | runs/field-teacher
 	$(TRAIN) --model mobres-field --teacher runs/field-teacher $(call recipe,field) $(call out,runs/field)
 
-runs/field-pasted: | $(VENV)/train
-	$(TRAIN) --from field --recipe field-cpu-1 --out $@
-
-train-field-cpu: | runs/field-pasted
-	$(TRAIN) --from runs/field-pasted --teacher field --recipe field-cpu-2 $(call out,runs/field)
+train-field-cpu: $(VENV)/train
+	$(TRAIN) --from field $(call recipe,field-cpu) $(call out,runs/field)
 
 export: $(VENV)/train
 	@$(RUN) plant_disease export $(call option,--model,MODEL) $(call option,--format,FORMAT) $(call option,--quantize,QUANTIZE) \

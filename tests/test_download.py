@@ -1,4 +1,5 @@
 import gzip
+import hashlib
 import shutil
 import subprocess
 import threading
@@ -6,6 +7,7 @@ from dataclasses import replace
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
+from zipfile import ZipFile
 
 import pytest
 from hypothesis import given
@@ -13,7 +15,9 @@ from hypothesis import strategies as st
 
 from plant_disease import UserError
 from plant_disease.datasets import download, remote
+from plant_disease.datasets.archive import unpack
 from plant_disease.datasets.public import PUBLIC
+from plant_disease.datasets.scan import scan
 
 FILES = {
     "raw/color/Ok/é 1.jpg": b"one\n\0",
@@ -146,3 +150,18 @@ def test_a_missing_folder_or_git_is_named(server, tmp_path, monkeypatch):
 def test_windows_accepts_every_name(name):
     safe = download.windows_name(name)
     assert safe and safe[-1] not in " ." and not set(safe) & set('<>:"/\\|?*\n') and safe.split(".")[0] != "aux"
+
+
+def test_an_archive_gives_its_training_photos_under_our_labels(tmp_path):
+    with ZipFile(packed := tmp_path / "beans.zip", "w") as archive:
+        for name in ("train/bean_rust/1.jpg", "train/healthy/2.JPG", "train/healthy/notes.txt", "test/healthy/3.jpg"):
+            archive.writestr(name, name)
+    source = replace(PUBLIC["ibean"].home, url=packed.as_uri())
+    with pytest.raises(UserError, match="not the file that its authors published"):
+        unpack(source, tmp_path / "data/ibean")
+    with pytest.raises(UserError, match="could not download"):
+        unpack(replace(source, url=f"{source.url}.gone"), tmp_path / "data/ibean")
+    assert not list((tmp_path / "data").iterdir())
+    unpack(replace(source, sha256=hashlib.sha256(packed.read_bytes()).hexdigest()), tmp_path / "data/ibean")
+    photos = scan([tmp_path / "data"])
+    assert sorted(photos.label) == ["Bean___Rust", "Bean___healthy"] and set(photos.split) == {"train"}

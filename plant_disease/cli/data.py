@@ -52,7 +52,7 @@ def audit(data: tuple[Path, ...], quick: bool, as_json: bool) -> None:
 @click.command()
 @click.argument("folder", type=options.PATH, default="data")
 def download(folder: Path) -> None:
-    """Download PlantVillage and PlantDoc from their authors."""
+    """Download PlantVillage, PlantDoc, and the bean and cassava sets from their authors."""
     from plant_disease.datasets.download import download_all
     from plant_disease.datasets.public import by_hand
 

@@ -1,11 +1,12 @@
-"""Fetch PlantVillage and PlantDoc from their authors, in batches, so that a restart loses one batch at most."""
+"""Fetch the public sets from their authors. A repository comes in batches, so that a restart loses one at most."""
 
 import re
 from collections import Counter
 from pathlib import Path, PurePosixPath
 
 from plant_disease.datasets import remote
-from plant_disease.datasets.public import Repository, repositories
+from plant_disease.datasets.archive import unpack
+from plant_disease.datasets.public import Repository, downloadable
 from plant_disease.errors import UserError
 from plant_disease.files import staged
 from plant_disease.progress import log, track
@@ -35,9 +36,6 @@ def listing(source: Repository) -> list[tuple[Path, str]]:
 
 def download(source: Repository, folder: Path) -> None:
     """`folder` appears only when it is whole, so nothing trains on half a data set."""
-    if folder.exists():
-        log.info(f"{folder} is already there.")
-        return
     partial = folder.with_name(f".{folder.name}-partial")
     missing = [(partial / path, blob) for path, blob in listing(source) if not (partial / path).exists()]
     log.info(f"Downloading {len(missing):,} files of {source.url}.")
@@ -53,5 +51,10 @@ def download(source: Repository, folder: Path) -> None:
 
 
 def download_all(folder: Path) -> None:
-    for name, source in repositories().items():
-        download(source, folder / name)
+    for name, source in downloadable().items():
+        if (folder / name).exists():
+            log.info(f"{folder / name} is already there.")
+        elif isinstance(source, Repository):
+            download(source, folder / name)
+        else:
+            unpack(source, folder / name)

@@ -15,6 +15,12 @@ SYNONYMS = (
     ("orange", "citrus"),
     ("cherry", "sour cherry", "sweet cherry", "cherry (including sour)"),
     ("peach", "nectarine"),
+    ("banana", "plantain", "matooke"),
+    ("bean", "common bean", "french bean", "green bean", "kidney bean"),
+    ("cassava", "manioc", "yuca", "tapioca"),
+    ("chilli", "chili", "chile", "chilli pepper", "chili pepper", "hot pepper"),
+    ("groundnut", "peanut"),
+    ("sugarcane", "cane"),
 )
 OTHER_CROPS = """
     almond apple apricot aubergine avocado banana barley basil bean beet blackberry blueberry brinjal broccoli cabbage

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 NOT_A_LEAF, OTHER_PLANT = "Not_a_leaf", "Other_plant"
-NAME_COLUMNS = ("plantvillage", "plantdoc", "plant_disease_expert")
+NAME_COLUMNS = ("label", "plantdoc", "plant_disease_expert")
 CONDITION_WORDS = frozenset(
     re.findall(
         r"\w+",
@@ -19,9 +19,9 @@ CONDITION_WORDS = frozenset(
 
 @cache
 def table() -> dict[str, dict[str, str]]:
-    """One row per PlantVillage class."""
+    """One row per class of the shipped models, named as PlantVillage names its own."""
     with open(Path(__file__).with_name("classes.csv"), encoding="utf-8", newline="") as file:
-        return {row["plantvillage"]: row for row in csv.DictReader(file)}
+        return {row["label"]: row for row in csv.DictReader(file)}
 
 
 def fold(name: str) -> str:
@@ -42,7 +42,7 @@ def key(name: str) -> str:
 
 @cache
 def aliases() -> dict[str, str]:
-    found = {key(NOT_A_LEAF): NOT_A_LEAF}
+    found = {key(name): name for name in (NOT_A_LEAF, OTHER_PLANT)}
     for label, row in table().items():
         names = [*(row[column] for column in NAME_COLUMNS), f"{row['crop']} {row['condition']}"]
         found |= {key(name): label for name in names if name}
@@ -50,7 +50,7 @@ def aliases() -> dict[str, str]:
 
 
 def canonical(name: str) -> str:
-    """PlantVillage's name for a class of any public set. Other names stay as they are."""
+    """The shipped models' name for a class of any public set. Other names stay as they are."""
     return aliases().get(key(name), name)
 
 

@@ -38,14 +38,18 @@ class Attention(layers.Layer):
         return ops.reshape(ops.transpose(ops.matmul(scores, value), (0, 2, 1, 3)), (-1, tokens, width))
 
 
-def apply_transformer_block(x: Tensor, name: str) -> Tensor:
+def apply_mlp(x: Tensor, name: str, activation: Any) -> Tensor:
+    width = x.shape[-1]
+    y = layers.Dense(4 * width, name=f"{name}_fc1")(layers.LayerNormalization(epsilon=1e-6, name=f"{name}_norm2")(x))
+    y = layers.Dense(width, name=f"{name}_fc2")(layers.Activation(activation, name=f"{name}_act")(y))
+    return layers.Add(name=f"{name}_add2")([x, y])
+
+
+def apply_transformer_block(x: Tensor, name: str, activation: Any = "gelu") -> Tensor:
     width = x.shape[-1]
     y = layers.Dense(3 * width, name=f"{name}_qkv")(layers.LayerNormalization(epsilon=1e-6, name=f"{name}_norm1")(x))
     y = layers.Dense(width, name=f"{name}_mix")(Attention(name=f"{name}_attention")(y))
-    x = layers.Add(name=f"{name}_add1")([x, y])
-    y = layers.LayerNormalization(epsilon=1e-6, name=f"{name}_norm2")(x)
-    y = layers.Dense(width, name=f"{name}_fc2")(layers.Dense(4 * width, activation="gelu", name=f"{name}_fc1")(y))
-    return layers.Add(name=f"{name}_add2")([x, y])
+    return apply_mlp(layers.Add(name=f"{name}_add1")([x, y]), name, activation)
 
 
 def dinov2(classes: int, size: int = 224, width: int = 384) -> keras.Model:

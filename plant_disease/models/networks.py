@@ -41,6 +41,9 @@ NETWORKS = {
         {"dinov2": {"size": 224, "width": 768}, "dinov2-small": {"size": 224, "width": 384}},
         "plant_disease.models.pretrained:load_dinov2",
     ),
+    "siglip": Network(
+        "plant_disease.models.siglip:siglip", {"siglip": {"size": 224}}, "plant_disease.models.pretrained:load_siglip"
+    ),
     # The papers' comparison networks.
     "alexnet": Network("plant_disease.models.baselines:alexnet", {"alexnet": {"size": 224}}),
     "vgg16": Network("plant_disease.models.baselines:vgg16", {"vgg16": {"size": 224}}),

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 from contextlib import redirect_stdout
+from math import isqrt
 
 import cv2
 import keras
@@ -12,12 +13,13 @@ from safetensors.numpy import load_file
 from plant_disease.diagnosis.card import Card
 from plant_disease.errors import WeightsError
 from plant_disease.models.blocks import layers_up_to
-from plant_disease.models.dinov2 import DEPTH
+from plant_disease.models.dinov2 import DEPTH, HEAD_WIDTH
 
 Tensors = dict[str, np.ndarray]
 REVISIONS = {  # A repository's main branch may change under a recipe.
     "facebook/dinov2-base": "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
     "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
     "timm/mobilenetv2_100.ra_in1k": "5afa12513b048c79b9147a5d210e9bdc50035481",
     "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
     "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
@@ -67,6 +69,12 @@ def load_mobilenetv2(model: keras.Model, card: Card) -> list[keras.Layer]:
     return layers_up_to(model, "out_relu")
 
 
+def regridded(positions: np.ndarray, side: int) -> np.ndarray:
+    """A square grid's position vectors, a row each, for a grid of another side."""
+    planes = positions.T.reshape(-1, isqrt(len(positions)), isqrt(len(positions)))
+    return np.stack([cv2.resize(plane, (side, side), interpolation=cv2.INTER_CUBIC).ravel() for plane in planes], -1)
+
+
 def load_dinov2(model: keras.Model, card: Card) -> list[keras.Layer]:
     _, side, _, width = model.get_layer("patch_grid").output.shape
     tensors = download({384: "facebook/dinov2-small", 768: "facebook/dinov2-base"}[width])
@@ -77,10 +85,8 @@ def load_dinov2(model: keras.Model, card: Card) -> list[keras.Layer]:
     kernel, bias = pair("embeddings.patch_embeddings.projection")
     model.get_layer("patches").set_weights([kernel.transpose(1, 0, 2, 3), bias])
     positions = tensors["embeddings.position_embeddings"][0]
-    planes = positions[1:].T.reshape(width, 37, 37)
-    resized = np.stack([cv2.resize(plane, (side, side), interpolation=cv2.INTER_CUBIC) for plane in planes], -1)
     first = tensors["embeddings.cls_token"] + positions[0]
-    model.get_layer("tokens").set_weights([first, resized.reshape(1, -1, width)])
+    model.get_layer("tokens").set_weights([first, regridded(positions[1:], side)[None]])
     model.get_layer("norm").set_weights(pair("layernorm"))
     for i in range(DEPTH):
         block = f"encoder.layer.{i}"
@@ -96,6 +102,36 @@ def load_dinov2(model: keras.Model, card: Card) -> list[keras.Layer]:
         }
         for name, values in weights.items():
             model.get_layer(f"block{i}_{name}").set_weights(values)
+    return layers_up_to(model, "features")
+
+
+def load_siglip(model: keras.Model, card: Card) -> list[keras.Layer]:
+    tensors = download("google/siglip-base-patch16-224")
+
+    def pair(name: str, joint: str = ".") -> list[np.ndarray]:
+        return [tensors[f"vision_model.{name}{joint}{part}"].T for part in ("weight", "bias")]
+
+    kernel, bias = pair("embeddings.patch_embedding")
+    query, key, value = zip(*(np.split(part, 3, -1) for part in pair("head.attention.in_proj", "_")), strict=True)
+    asked = tensors["vision_model.head.probe"].ravel() @ query[0] + query[1]  # The one query folds into the keys.
+    weights = {
+        "patches": [kernel.transpose(1, 0, 2, 3), bias],
+        "tokens": [regridded(tensors["vision_model.embeddings.position_embedding.weight"], card.size // len(kernel))],
+        "norm": pair("post_layernorm"),
+        "pool_scores": [(key[0] * asked).reshape(len(asked), -1, HEAD_WIDTH).sum(2) * HEAD_WIDTH**-0.5],
+        "pool_values": list(value),
+        "pool_mix": pair("head.attention.out_proj"),
+        "pool_norm2": pair("head.layernorm"),
+        **{f"pool_{part}": pair(f"head.mlp.{part}") for part in ("fc1", "fc2")},
+    }
+    names = {"norm1": "layer_norm1", "mix": "self_attn.out_proj", "norm2": "layer_norm2"}
+    for i in range(DEPTH):
+        qkv = [pair(f"encoder.layers.{i}.self_attn.{part}_proj") for part in "qkv"]
+        weights[f"block{i}_qkv"] = [np.concatenate(parts, -1) for parts in zip(*qkv, strict=True)]
+        for ours, theirs in (names | {"fc1": "mlp.fc1", "fc2": "mlp.fc2"}).items():
+            weights[f"block{i}_{ours}"] = pair(f"encoder.layers.{i}.{theirs}")
+    for name, values in weights.items():
+        model.get_layer(name).set_weights(values)
     return layers_up_to(model, "features")
 
 

@@ -1,14 +1,18 @@
 """What the network sees in each step. All of it follows from the seed, so a resumed run sees the same batches."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from PIL import Image
 
 from plant_disease.datasets.augment import random_view
 from plant_disease.datasets.cache import pixels
+from plant_disease.datasets.camera import retaken
+from plant_disease.datasets.drawn import branch, pattern
 from plant_disease.datasets.macb import apply_transform, macb_plan
 from plant_disease.datasets.paste import pasted
-from plant_disease.datasets.photos import FIELD, LAB, Photos, mapped
+from plant_disease.datasets.photos import FIELD, LAB, OTHER, Photos, mapped
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.runner import prepare
 from plant_disease.imaging.decode import squash
@@ -17,8 +21,16 @@ from plant_disease.labels.label import Label
 from plant_disease.training.linear import RULED_OUT
 from plant_disease.training.recipe import Draw, Recipe
 
-# Photos; targets, as [class shares, offsets to the logits] per photo; and each photo's weight in the loss.
+# Photos, their targets, and each one's weight in the loss. A target's rows are the class shares and offsets to the
+# logits; any further rows hold a lesson's features.
 Batch = tuple[np.ndarray, np.ndarray, np.ndarray]
+LESSON_SHARE = 0.3  # Of a photo's target, what goes to the teacher's probabilities.
+
+
+class Lessons(NamedTuple):
+    rows: np.ndarray  # Each training photo's row in the other two, or -1.
+    probabilities: np.ndarray
+    features: np.ndarray
 
 
 class Batches:
@@ -31,7 +43,7 @@ class Batches:
         self.places = list(zip(photos.shard, photos.slot, strict=True))
         self.labels = photos.class_numbers(card.classes)
         self.settings = photos.setting
-        self.steps = -(-len(photos) // batch)
+        self.steps, self.target_rows = -(-len(photos) // batch), 2
         field = (self.settings == FIELD) & even_sources
         self.weights = np.where(field, 1 / max(field.sum(), 1), 1 / max((~field).sum(), 1))
         self.weights /= self.weights.mean()
@@ -40,7 +52,7 @@ class Batches:
         return pixels(*self.places[number])
 
     def target(self, number: int) -> np.ndarray:
-        target = np.zeros((2, len(self.card.classes)), np.float32)
+        target = np.zeros((self.target_rows, len(self.card.classes)), np.float32)
         target[0, self.labels[number]] = 1
         return target
 
@@ -57,9 +69,10 @@ class Batches:
 
 
 class TrainingBatches(Batches):
-    def __init__(self, photos: Photos, card: Card, recipe: Recipe, seed: int) -> None:
+    def __init__(self, photos: Photos, card: Card, recipe: Recipe, seed: int, lessons: Lessons | None = None) -> None:
         super().__init__(photos, card, recipe.length.batch)
-        self.recipe, self.seed = recipe, seed
+        self.recipe, self.seed, self.lessons = recipe, seed, lessons
+        self.target_rows += -(-lessons.features.shape[1] // len(card.classes)) if lessons else 0
         self.pool = (
             macb_plan(self.labels) if recipe.draw.sampling == "macb" else (np.arange(len(photos)), photos.transform)
         )
@@ -69,6 +82,7 @@ class TrainingBatches(Batches):
         lab = np.flatnonzero(self.settings == LAB)
         self.lab_leaves = {label: lab[self.labels[lab] == label] for label in set(self.labels[lab])}
         self.field_offsets = self.source_offsets() * recipe.objective.source_prior
+        self.neighbours = healthy_neighbours(photos)
         self.start_epoch(0)
 
     def source_offsets(self) -> np.ndarray:
@@ -96,24 +110,45 @@ class TrainingBatches(Batches):
             y, x = rng.integers(len(view) - side + 1, size=2)
             view[y : y + side, x : x + side] = other[y : y + side, x : x + side]
             share = np.float32((side / len(view)) ** 2)
-            target = np.stack([(1 - share) * target[0] + share * its_target[0], np.maximum(target[1], its_target[1])])
+            target[0] += share * (its_target[0] - target[0])
+            target[1], target[2:] = np.maximum(target[1], its_target[1]), 0
         return view, target, 1.0
 
     def view(self, entry: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        number, transform = self.pool[0][entry], self.pool[1][entry]
-        view, target, strength = (
-            apply_transform(self.photo(number), transform, rng),
-            self.target(number),
-            self.recipe.views.augment,
-        )
-        if self.settings[number] == FIELD:
+        number, views = self.pool[0][entry], self.recipe.views
+        view, target = apply_transform(self.photo(number), self.pool[1][entry], rng), self.target(number)
+        setting, strength, whole = self.settings[number], views.augment, True
+
+        def chance(share: float) -> bool:
+            return bool(share) and rng.random() < share
+
+        if setting == FIELD:
             target[1] = self.field_offsets
-        elif self.settings[number] == LAB and self.recipe.views.paste and len(self.scenes):
+            healthy = self.neighbours.get(Label.of(self.card.classes[self.labels[number]]).crop)
+            if healthy is not None and chance(views.branch):
+                view = branch(view, lambda: self.photo(rng.choice(healthy)), rng)
+                strength, whole = min(strength, 0.1), False  # Any closer crop could lose the one sick leaf.
+        elif setting == LAB and views.paste and len(self.scenes):
             strength /= 2  # A lab leaf fills its photo, so a close crop would often miss the symptoms.
-            if rng.random() < self.recipe.views.paste:
+            if chance(views.paste):
                 others = rng.choice(self.lab_leaves[self.labels[number]], rng.integers(3))
                 view = pasted([*map(self.photo, others), view], self.photo(rng.choice(self.scenes)), rng)
-        return (random_view(view, strength, rng) if strength else view), target
+        elif setting == OTHER and len(self.scenes) and chance(views.patterns):
+            view, whole = pattern(self.photo(rng.choice(self.scenes)), rng), False
+        if whole and self.lessons and (row := self.lessons.rows[number]) >= 0:
+            target[0] += LESSON_SHARE * (self.lessons.probabilities[row] - target[0])
+            target[2:].flat[: self.lessons.features.shape[1]] = self.lessons.features[row]
+        view = random_view(view, strength, rng) if strength else view
+        return (retaken(view, rng) if chance(views.camera) else view), target
+
+
+def healthy_neighbours(photos: Photos) -> dict[str | None, np.ndarray]:
+    """By crop, the numbers of its healthy field photos."""
+    return {
+        label.crop: rows
+        for (name, setting), rows in photos.rows_by("label", "setting").items()
+        if setting == FIELD and (label := Label.of(name)).healthy
+    }
 
 
 def sampling_chances(photos: Photos, draw: Draw) -> np.ndarray:

@@ -29,33 +29,26 @@ class Mean(keras.losses.Loss):
         return values
 
 
-class Student(Trainer):
-    """Returns the student's logits and features, joined; in training its loss also pulls them towards the teacher's.
+class Learner(Trainer):
+    """Returns the network's logits and features, joined. In training, its loss also pulls them towards a teacher's.
 
-    It takes photos of any size, and gives each network its own. The teacher's logits have no say on its lab-only
-    classes, which it would rule out on every field-like photo.
+    It takes photos of any size. This one finds the teacher's features in the targets, where a photo has a lesson.
     """
 
-    def __init__(
-        self, student: keras.Model, card: Card, teacher: Trained, feature_weight: float, kernels: Kernels
-    ) -> None:
+    def __init__(self, student: keras.Model, card: Card, width: int, feature_weight: float) -> None:
         super().__init__(with_features(student))
-        if set(card.classes) - set(teacher.card.classes) or teacher.card.iace != card.iace:
-            raise UserError("the teacher must know all of the classes, and agree on IACE")
-        taught = assign(build(teacher.card), teacher.arrays)
-        self.teacher = with_features(rewired(taught, taught.layers, kernels=kernels))
-        self.teacher.trainable = False
-        self.size, self.teacher_size = card.size, teacher.card.size
-        self.feature_weight, self.classes = feature_weight, len(card.classes)
-        self.unproven = np.float32(np.isin(card.classes, teacher.card.lab_only) & (card.lab_only != card.classes))
-        self.columns = np.array([teacher.card.classes.index(label) for label in card.classes], np.int32)
-        self.bridge = keras.layers.Dense(len(teacher.arrays["logits/kernel"]), use_bias=False, dtype="float32")
+        self.size, self.feature_weight, self.classes = card.size, feature_weight, len(card.classes)
+        self.bridge = keras.layers.Dense(width, use_bias=False, dtype="float32")
         self.bridge.build(self.network.output[1].shape)
 
     def take_bridge(self, stage: Trained) -> None:
-        """An earlier stage's state holds its bridge, if it had one, first among the variables beside the network's."""
-        if np.shape(stage.arrays.get("extra/0", 0)) == self.bridge.kernel.shape:
-            self.bridge.kernel.assign(stage.arrays["extra/0"])
+        """An earlier stage's state holds its bridge, if it had one, first among the variables beside the network's.
+
+        Where that stage had only the last of this network's paths, the others start with no say.
+        """
+        earlier, (rows, width) = stage.arrays.get("extra/0", np.zeros(0)), self.bridge.kernel.shape
+        if earlier.shape[1:] == (width,) and len(earlier) <= rows:
+            self.bridge.kernel.assign(np.pad(earlier, ((rows - len(earlier), 0), (0, 0))))
 
     def call(self, photos: Any, training: bool = False) -> Any:
         parts = self.network(resized(photos, self.size), training=training)
@@ -69,11 +62,39 @@ class Student(Trainer):
         own = super().compute_loss(x, y, logits, sample_weight, training)
         if not training:
             return own
+        pulls = self.pulls(x, y, logits, self.bridge(features))
+        return own + Mean(dtype="float32")(pulls, pulls)
+
+    def pulls(self, x: Any, y: Any, logits: Any, bridged: Any) -> Any:
+        wanted = ops.reshape(y[:, 2:], (-1, (y.shape[1] - 2) * self.classes))[:, : self.bridge.units]
+        taught = ops.cast(ops.any(wanted != 0, 1), "float32")
+        return self.feature_weight * (taught + keras.losses.cosine_similarity(wanted, bridged))
+
+
+class Student(Learner):
+    """Asks the teacher about each view, at the teacher's own size.
+
+    The teacher's logits have no say on its lab-only classes, which it would rule out on every field-like photo.
+    """
+
+    def __init__(
+        self, student: keras.Model, card: Card, teacher: Trained, feature_weight: float, kernels: Kernels
+    ) -> None:
+        super().__init__(student, card, len(teacher.arrays["logits/kernel"]), feature_weight)
+        if set(card.classes) - set(teacher.card.classes) or teacher.card.iace != card.iace:
+            raise UserError("the teacher must know all of the classes, and agree on IACE")
+        taught = assign(build(teacher.card), teacher.arrays)
+        self.teacher = with_features(rewired(taught, taught.layers, kernels=kernels))
+        self.teacher.trainable = False
+        self.teacher_size = teacher.card.size
+        self.unproven = np.float32(np.isin(card.classes, teacher.card.lab_only) & (card.lab_only != card.classes))
+        self.columns = np.array([teacher.card.classes.index(label) for label in card.classes], np.int32)
+
+    def pulls(self, x: Any, y: Any, logits: Any, bridged: Any) -> Any:
         taught = self.teacher(resized(x, self.teacher_size), training=False)
         soft, wanted = (ops.stop_gradient(ops.cast(part, "float32")) for part in taught)
         soft = ops.take(soft, self.columns, axis=1)
         hidden, trusted = RULED_OUT * self.unproven, 1 - ops.sum(y[:, 0] * self.unproven, 1)
         apart = ops.categorical_crossentropy(ops.softmax(soft / SOFTNESS + hidden), logits / SOFTNESS + hidden, True)
-        opposed = keras.losses.cosine_similarity(wanted - ops.mean(wanted, 0), self.bridge(features))
-        pulls = LOGIT_WEIGHT * trusted * apart + self.feature_weight * (1 + opposed)
-        return own + Mean(dtype="float32")(pulls, pulls)
+        opposed = keras.losses.cosine_similarity(wanted - ops.mean(wanted, 0), bridged)
+        return LOGIT_WEIGHT * trusted * apart + self.feature_weight * (1 + opposed)

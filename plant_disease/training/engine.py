@@ -87,7 +87,7 @@ def tf_feeder(batches: Batches, steps: range, part: slice) -> Any:
     import tensorflow as tf
 
     size, count = batches.card.size, batches.batch
-    shapes = (count, size, size, 3), (count, 2, len(batches.card.classes)), (count,)
+    shapes = (count, size, size, 3), (count, batches.target_rows, len(batches.card.classes)), (count,)
 
     def load(step: Any) -> tuple[Any, ...]:
         loaded = tf.numpy_function(lambda number: batches.get(int(number), part), [step], [tf.float32] * 3)

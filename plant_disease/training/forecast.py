@@ -12,9 +12,11 @@ from plant_disease.datasets.photos import Photos
 from plant_disease.datasets.split import SHARES
 from plant_disease.diagnosis.card import Card
 from plant_disease.evaluation.complexity import gflops, map_values
+from plant_disease.models.networks import preset_card
 from plant_disease.models.store import build
 from plant_disease.progress import log
 from plant_disease.training.engine import find_engine
+from plant_disease.training.lessons import taught_photos
 from plant_disease.training.recipe import Recipe
 from plant_disease.training.recipes import cpu_recipe
 from plant_disease.training.start import WARM_PHOTOS
@@ -48,6 +50,8 @@ def expected_seconds(photos: Photos, card: Card, recipe: Recipe) -> float:
     train = np.r_[photos.side("train").label, unsplit.label[: round(SHARES[0] * len(unsplit))]]
     val, total, teaching = (photos.split == "val").sum() + SHARES[1] * len(unsplit), 0.0, 0.0
     parts = [(stage.card(card), stage.recipe, stage.teaches) for stage in recipe.stages]
+    for preset in {part.objective.lessons for _, part, _ in [*parts, (card, recipe, False)]} - {None}:
+        total += len(taught_photos(photos.side("train", ""))) * pass_cost(preset_card(str(preset), card.classes))
     for network, part, teaches in [*parts, (card, recipe, False)]:
         cropped = part.views.residual_crop and network.network_paths == ["residual"]
         cost = pass_cost(network.resized(part.views.residual_crop) if cropped else network)

@@ -11,9 +11,9 @@ from plant_disease.errors import UserError
 from plant_disease.models.blocks import layers_up_to
 from plant_disease.models.rewire import rewired
 from plant_disease.models.store import Trained, arrays, assign, build
-from plant_disease.training.batches import Batches, TrainingBatches
+from plant_disease.training.batches import Batches, Lessons, TrainingBatches
 from plant_disease.training.checkpoint import STATE, Checkpoint
-from plant_disease.training.distil import Student
+from plant_disease.training.distil import Learner, Student
 from plant_disease.training.engine import Engine, find_engine
 from plant_disease.training.fit import Run
 from plant_disease.training.join import join_paths
@@ -29,7 +29,7 @@ def train_network(
     checkpoint: Checkpoint,
     seed: int,
     parents: Sequence[Trained] = (),
-    teacher: Trained | None = None,
+    teacher: Trained | Lessons | None = None,
 ) -> dict[str, np.ndarray]:
     """`photos` are cached and split. A checkpoint that holds a state is resumed. Returns the last state."""
     train, val = photos.side("train"), photos.side("val")
@@ -46,14 +46,14 @@ def train_network(
         with engine.spread():
             network = assign(build(card), arrays(network)) if engine.devices > 1 else network
             trainer = trainer_for(network, card, recipe, all_trained, teacher, engine)
-            fed = card.resized(max(card.size, teacher.card.size)) if teacher else card
-            batches = TrainingBatches(train, fed, recipe, seed)
+            fed = card.resized(max(card.size, teacher.card.size)) if isinstance(teacher, Trained) else card
+            batches = TrainingBatches(train, fed, recipe, seed, teacher if isinstance(teacher, Lessons) else None)
             rate = (recipe.update.pretrained_rate if all_trained else None) or recipe.update.learning_rate
             trainer.prepare(recipe, rate, recipe.length.epochs * batches.steps, engine)
             checks = Batches(
                 val, fed, recipe.length.batch // trainer.pieces, even_sources=recipe.length.validation == "field"
             )
-            if isinstance(trainer, Student) and parents:
+            if isinstance(trainer, Learner) and parents:
                 trainer.take_bridge(parents[-1])
             run = Run(network, trainer, checkpoint, engine)
             run.fit(batches, checks)
@@ -61,7 +61,12 @@ def train_network(
 
 
 def trainer_for(
-    network: keras.Model, card: Card, recipe: Recipe, all_trained: bool, teacher: Trained | None, engine: Engine
+    network: keras.Model,
+    card: Card,
+    recipe: Recipe,
+    all_trained: bool,
+    teacher: Trained | Lessons | None,
+    engine: Engine,
 ) -> Trainer:
     if recipe.start.freeze_up_to:
         if recipe.start.freeze_up_to not in (layer.name for layer in network.layers):
@@ -70,4 +75,6 @@ def trainer_for(
             layer.trainable = False
     fixed = [layer for layer in network.layers if not layer.trainable or (all_trained and recipe.start.fix_statistics)]
     quick = rewired(network, fixed, recipe.views.residual_crop, engine.kernels)
+    if isinstance(teacher, Lessons):
+        return Learner(quick, card, teacher.features.shape[1], recipe.objective.feature_weight)
     return Student(quick, card, teacher, recipe.objective.feature_weight, engine.kernels) if teacher else Trainer(quick)

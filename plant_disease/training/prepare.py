@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from plant_disease.datasets.photos import FIELD, LAB, Photos, varies
-from plant_disease.datasets.public import PUBLIC
+from plant_disease.datasets.public import credits_of
 from plant_disease.datasets.sides import SPLITS
 from plant_disease.datasets.split import split
 from plant_disease.diagnosis.card import Card
@@ -39,7 +39,7 @@ def with_classes_of(card: Card, photos: Photos) -> Card:
     """The card of a network for these split photos, with their counts and credits."""
     train, parts = photos.side("train"), sorted(photos.rows_by("dataset").items())
     counts = {name: dict(sorted(Counter(photos.split[rows]).items())) for name, rows in parts}
-    credits = {*card.training.credits, *(PUBLIC[name].credit for name in counts if name in PUBLIC)}
+    credits = {*card.training.credits, *credits_of(counts)}
     lab_only = set(train.label[train.setting == LAB]) - set(train.label[train.setting == FIELD])
     return replace(card, classes=train.classes, lab_only=sorted(lab_only)).noting(
         photos=counts, credits=sorted(credits)

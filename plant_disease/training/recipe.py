@@ -62,6 +62,9 @@ class Views:
     augment: float = 0.0
     paste: float = 0.0
     mix: float = 0.0
+    camera: float = 0.0
+    branch: float = 0.0
+    patterns: float = 0.0
     residual_crop: int = 0
 
 
@@ -71,6 +74,7 @@ class Objective:
     smoothing: float = 0.0
     source_prior: bool = False
     feature_weight: float = 8.0
+    lessons: str | None = None  # A pretrained preset that reads each field photo once, as a teacher.
 
     def __post_init__(self) -> None:
         one_of("loss", self.loss, "cross_entropy", "focal")

@@ -36,8 +36,28 @@ FIELD = TUNED.changed(
     fix_statistics=False,
     warm_head=False,
 )
-FIELD_CPU = FIELD.changed(
-    epochs=4, batch=32, pretrained_rate=1e-4, mix=0.0, fix_statistics=True, freeze_up_to="block_3_project_BN"
+FIELD_STAGE = FIELD.changed(
+    batch=32,
+    epoch_photos=16000,
+    shares={"field": 0.62, "lab": 0.33, "other": 0.05},
+    emphasis={"plantdoc": 1.3, "Other_plant": 2.5, "Tomato": 1.4, "Corn": 1.4, "Potato": 1.4, "Cassava": 1.4},
+    paste=0.45,
+    mix=0.0,
+    camera=0.6,
+    branch=0.12,
+    patterns=0.15,
+    fix_statistics=True,
+    warm_head=True,
+    freeze_up_to="block_3_project_BN",
+)
+FIELD_CPU = FIELD_STAGE.changed(
+    stages=(
+        Stage(
+            "160px",
+            FIELD_STAGE.changed(epochs=4, pretrained_rate=3e-4, final_rate=0.5, options={"size": 160}),
+            "mobilenetv2",
+        ),
+    )
 )
 MOBILENET = TUNED.changed(
     batch=32,
@@ -120,8 +140,7 @@ RECIPES = {
     "mobres-cpu": MOBRES_CPU,
     "field": FIELD,
     "field-teacher": FIELD.changed(epochs=12, batch=64, pretrained_rate=2e-5, mix=0.3, warm_head=True),
-    "field-cpu-1": FIELD_CPU,
-    "field-cpu-2": FIELD_CPU.changed(epochs=2, feature_weight=0.0),
+    "field-cpu": FIELD_CPU,
 }
 
 

@@ -1,6 +1,7 @@
 """A recipe's stages, one after another. Each has a checkpoint of its own, inside the run's."""
 
 from dataclasses import replace
+from functools import cache
 
 import keras
 
@@ -10,8 +11,10 @@ from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.records import Training
 from plant_disease.models.store import Trained
 from plant_disease.progress import log
+from plant_disease.training.batches import Lessons
 from plant_disease.training.checkpoint import STATE, Checkpoint, Progress
 from plant_disease.training.engine import find_engine
+from plant_disease.training.lessons import lessons_for
 from plant_disease.training.network import train_network
 from plant_disease.training.recipe import Recipe
 
@@ -35,12 +38,20 @@ def train_stages(
         related = [one for one in done if set(one.card.network_paths) & set(network.network_paths)]
         return [parent, *related] if parent else related
 
+    @cache
+    def lessons(preset: str) -> Lessons:
+        return lessons_for(photos.side("train"), card.classes, preset, checkpoint)
+
+    def teacher_in(part: Recipe) -> Trained | Lessons | None:
+        """A teacher that sees each view takes the place of stored lessons."""
+        return teacher or (lessons(part.objective.lessons) if part.objective.lessons else None)
+
     for number, stage in enumerate(recipe.stages, 1):
         own, its_card = checkpoint.stage(stage.name), replace(stage.card(card), training=Training())
         log.info(f"Stage {number} of {len(recipe.stages) + 1}: {stage.name}")
         weights, progress = own.load(STATE) if own.has(STATE) else ({}, Progress())
         if len(progress.history) < stage.recipe.length.epochs:
-            given = ([], None) if stage.teaches else (parents(its_card), teacher)
+            given = ([], None) if stage.teaches else (parents(its_card), teacher_in(stage.recipe))
             weights = train_network(photos, its_card, stage.recipe, own, seed + number, *given)
             keras.backend.clear_session()
         if stage.teaches:
@@ -49,4 +60,4 @@ def train_stages(
             done.append(Trained(its_card, weights))
     if recipe.stages:
         log.info("Last stage")
-    train_network(photos, card, recipe, checkpoint, seed, parents(card), teacher)
+    train_network(photos, card, recipe, checkpoint, seed, parents(card), teacher_in(recipe))
