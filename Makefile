@@ -6,7 +6,7 @@ MODEL ?= field
 FORMAT ?= savedmodel
 SEEDS ?= 0
 BASELINE ?= ../shared/baseline/usual_stack.py
-EXPERIMENTS := cdvr ablation baselines robustness faithfulness complexity sugarcane doubt together withheld survey review
+EXPERIMENTS := cdvr ablation baselines robustness faithfulness complexity sugarcane doubt together withheld survey review adding
 
 # A variable's text as one shell word, whatever it holds.
 word_of = '$(subst ','\'',$(value $1))'

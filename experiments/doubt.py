@@ -1,29 +1,33 @@
-"""Does the shipped `field` model admit doubt? Its verdicts on field photos, non-leaves, an unknown crop and
-spoiled photos.
+"""Is the shipped `field` right or silent? Its verdicts on test photos, other sources, and what it cannot know.
 
-    make doubt
+    make doubt [A=more-field-photos] [B=another-model]
 
-Cost: about two minutes on two cores; it trains nothing, so all budgets are the same.
+Cost: about a minute on two cores; it trains nothing, so all budgets are the same.
 """
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import compress
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter
 
+from experiments.common.aside import ELSEWHERE, UNKNOWN_CROP, UNKNOWN_DISEASE, set_aside, unused
 from experiments.common.results import Row, method, share
 from experiments.common.setting import Setting, run
 from plant_disease import load
-from plant_disease.datasets.photos import Photos
+from plant_disease.datasets.photos import FIELD, LAB, OTHER, Photos, among, mapped
 from plant_disease.diagnosis.diagnoser import Diagnoser
 from plant_disease.diagnosis.observation import Observation
-from plant_disease.diagnosis.verdict import DIAGNOSED, VERDICTS
+from plant_disease.diagnosis.verdict import DIAGNOSED
 from plant_disease.evaluation.metrics import calibration_error
-from plant_disease.imaging.decode import read
+from plant_disease.imaging.decode import read, squash
 from plant_disease.labels.label import Label
 
 TABLE = "Verdicts of field on test photos"
+HEALTHY_TABLE, UNKNOWN_TABLE = "Healthy and sick, with no crop named", "What should get no diagnosis"
+BRANCHES = 200
 SPOILED_TABLE = "Spoiled PlantDoc test photos"
 
 
@@ -54,57 +58,119 @@ def spoiled(model: Diagnoser, photos: Photos) -> Iterator[Row]:
         right = photos.label == [one.label for one in found]
         features = np.array([look.features for look in looks])
         unchecked = model.judge.verdicts(
-            model.head.probabilities(model.head.logits(features)), model.head.novelty(features)
+            model.head.probabilities(model.head.logits(features)),
+            model.head.novelty(features),
+            blemish=np.array([look.blemish for look in looks]),
         )
         yield share(SPOILED_TABLE, name, "poor photo", [one.reason == "poor_photo" for one in found])
         yield share(SPOILED_TABLE, name, "top-1", right)
-        for ending, diagnosed in {
+        for ending, given in {
             "": np.array([one.verdict == "diagnosed" for one in found]),
             " without the check": unchecked == DIAGNOSED,
         }.items():
-            yield share(SPOILED_TABLE, name, f"rightly diagnosed{ending}", diagnosed & right)
-            yield share(SPOILED_TABLE, name, f"wrongly diagnosed{ending}", diagnosed & ~right)
+            yield share(SPOILED_TABLE, name, f"rightly diagnosed{ending}", given & right)
+            yield share(SPOILED_TABLE, name, f"wrongly diagnosed{ending}", given & ~right)
     yield method(SPOILED_TABLE, "Spoiled at 224 px; a long photo is one repeated. The limits were set on validation.")
 
 
-def doubt(setting: Setting, photos: Photos, sugarcane: Photos) -> Iterator[Row]:
-    model = load()
-    test = photos.side("test")
-    parts = {name: test[test.dataset == name] for name in test.datasets} | {
-        "sugarcane (all; an unknown crop)": sugarcane
+def diagnosed(model: Diagnoser, looks: list[Observation], crops: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each photo's best class, its confidence, and whether that is a diagnosis."""
+    found = [
+        model.diagnosis_of([look], crop, 1)
+        for look, crop in zip(looks, np.broadcast_to(crops, len(looks)), strict=True)
+    ]
+    best, confidence, given = zip(
+        *((one.label, one.confidence, one.verdict == "diagnosed") for one in found), strict=True
+    )
+    return np.array(best, object), np.array(confidence), np.array(given)
+
+
+def known_rows(model: Diagnoser, name: str, photos: Photos, looks: list[Observation]) -> Iterator[Row]:
+    healthy, sick = np.transpose([(label.healthy, label.sick) for label in map(Label.of, photos.label)])
+    for ending, crops in {"": None, ", crop named": mapped(photos.label, lambda one: Label.of(one).crop)}.items():
+        best, confidence, given = diagnosed(model, looks, crops)
+        right, row = best == photos.label, name + ending
+        yield share(TABLE, row, "top-1", right)
+        yield share(TABLE, row, "diagnosed", given)
+        yield share(TABLE, row, "right of those", right[given])._replace(photos=None)
+        yield Row(TABLE, row, "calibration error (0 to 1)", calibration_error(confidence, right))
+        if not ending and healthy.any() and sick.any():
+            yield share(HEALTHY_TABLE, name, "healthy photos diagnosed", given[healthy])
+            yield share(HEALTHY_TABLE, name, "sick photos diagnosed", given[sick])
+            yield share(HEALTHY_TABLE, name, "sick photos diagnosed healthy", (given & is_healthy(best))[sick])
+
+
+def is_healthy(labels: np.ndarray) -> np.ndarray:
+    return mapped(labels, lambda label: Label.of(label).healthy).astype(bool)
+
+
+def unknown_rows(model: Diagnoser, name: str, looks: list[Observation], crops: Any = None) -> Iterator[Row]:
+    best, _, given = diagnosed(model, looks, crops)
+    yield share(UNKNOWN_TABLE, name, "diagnosed", given)
+    yield share(UNKNOWN_TABLE, name, "diagnosed healthy", given & is_healthy(best))
+
+
+def branches(photos: Photos, seed: int) -> Iterator[Image.Image]:
+    """Sick leaves, each as one tile among eight healthy leaves of its crop and source."""
+    rng, healthy = np.random.default_rng(seed), is_healthy(photos.label)
+    kinds = photos.dataset + mapped(photos.label, lambda label: Label.of(label).crop or "")
+    sick = mapped(photos.label, lambda label: Label.of(label).sick).astype(bool) & among(kinds, kinds[healthy])
+    for number in rng.permutation(np.flatnonzero(sick))[:BRANCHES]:
+        tiles = rng.permutation([number, *rng.choice(np.flatnonzero(healthy & (kinds == kinds[number])), 8)])
+        pixels = np.array([squash(read(path), 224) for path in photos.path[tiles]])
+        yield Image.fromarray(pixels.reshape(3, 3, 224, 224, 3).swapaxes(1, 2).reshape(672, 672, 3))
+
+
+def doubt(setting: Setting, test: Photos, elsewhere: Photos, crops: Photos, diseases: Photos) -> Iterator[Row]:
+    model = load(setting.b or "field")
+
+    def looks_at(photos: Any) -> list[Observation]:
+        return [look for look in model.observe_many(photos) if isinstance(look, Observation)]
+
+    test = test.of_classes(model.classes)
+    field, plantdoc = test.setting == FIELD, test.dataset == "plantdoc"
+    known = {
+        "PlantDoc": test[plantdoc],
+        "the other field sources": test[field & ~plantdoc],
+        "lab": test[test.setting == LAB],
     }
-    for name, part in parts.items():
-        seen = [
-            (look, label)
-            for look, label in zip(model.observe_many(part.path), part.label, strict=True)
-            if isinstance(look, Observation)
-        ]
-        namings: dict[str, list[str | None]] = {name: [None] * len(seen)}
-        if name == "plantdoc":
-            namings["plantdoc, crop named"] = [Label.of(label).crop for _, label in seen]
-        if name == "nonleaf":
-            namings["nonleaf, tomato named"] = ["Tomato"] * len(seen)
-        for row, crops in namings.items():
-            found = [model.diagnosis_of([look], crop, 1) for (look, _), crop in zip(seen, crops, strict=True)]
-            verdicts = np.array([one.verdict for one in found])
-            right = np.array([one.label == label for one, (_, label) in zip(found, seen, strict=True)])
-            yield from (share(TABLE, row, verdict.replace("_", " "), verdicts == verdict) for verdict in VERDICTS)
-            if name.startswith("plant"):
-                yield share(TABLE, row, "top-1", right)
-                yield share(TABLE, row, "right among diagnosed", right[verdicts == "diagnosed"])._replace(photos=None)
-                yield Row(
-                    TABLE,
-                    row,
-                    "calibration error (0 to 1)",
-                    calibration_error(np.array([one.confidence for one in found]), right),
+    known |= {"sources never trained on": elsewhere, "their unused half": elsewhere[unused(elsewhere)]}
+    for name, part in known.items():
+        if part := part.of_classes(model.classes):
+            yield from known_rows(model, name, part, looks_at(part.path))
+    for name, part in {"unknown crops": crops, "unknown diseases": diseases}.items():
+        if looks := looks_at(part.path):
+            yield from unknown_rows(model, name, looks)
+            if rest := list(compress(looks, unused(part))):
+                yield from unknown_rows(model, f"{name}, the unused half", rest)
+            if part is diseases:
+                yield from unknown_rows(
+                    model, f"{name}, crop named", looks, mapped(part.label, lambda one: Label.of(one).crop)
                 )
-    yield method(TABLE, "Through the same code as `predict`. Calibration error is over ten equal bins of confidence.")
-    if "plantdoc" in parts:
-        yield from spoiled(model, parts["plantdoc"])
+    if looks := looks_at(test.path[test.setting == OTHER]):
+        yield from unknown_rows(model, "non-leaves", looks)
+        yield from unknown_rows(model, "non-leaves, tomato named", looks, "Tomato")
+    if looks := looks_at(branches(test[field], setting.seed)):
+        best, _, given = diagnosed(model, looks, None)
+        yield share(
+            HEALTHY_TABLE, "one sick leaf among nine", "sick photos diagnosed healthy", given & is_healthy(best)
+        )
+    yield method(
+        TABLE,
+        "Through the same code as `predict`. Calibration error is over ten equal bins of confidence. Half of the "
+        "photos that are never trained on were looked at when the recipe and the limits were chosen; the other half is "
+        "unused. A known source's test photos flatter, as they share its camera and at times its plants.",
+    )
+    if plantdoc.any():
+        yield from spoiled(model, test[plantdoc])
 
 
 def main() -> None:
-    run("doubt", doubt, lambda setting: [setting.unseen("all", "field"), setting.photos("sugarcane")])
+    def photos(setting: Setting) -> list[Photos]:
+        test = Photos.join(setting.unseen(name, "field").side("test") for name in ("all", setting.a) if name)
+        return [test, *(set_aside(setting, split) for split in (ELSEWHERE, UNKNOWN_CROP, UNKNOWN_DISEASE))]
+
+    run("doubt", doubt, photos)
 
 
 if __name__ == "__main__":

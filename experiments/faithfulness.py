@@ -25,6 +25,8 @@ from plant_disease.datasets.photos import Photos
 from plant_disease.diagnosis.runner import prepare
 from plant_disease.evaluation.faithfulness import areas, map_curves, points_at, random_map
 from plant_disease.explain import METHODS, ONE_PASS, QUICK
+from plant_disease.explain.cams import Cam
+from plant_disease.explain.focus import tint_of
 from plant_disease.imaging.decode import read
 from plant_disease.imaging.find import find_photos
 from plant_disease.models.blocks import body_of
@@ -51,9 +53,15 @@ def pointing(setting: Setting, folder: Path) -> Iterator[Row]:
     hits: dict[str, list[bool]] = {}
     for i, path in enumerate(path for path in find_photos([folder]) if ".mask." not in path):
         mask, size = np.asarray(read(Path(path).with_suffix(".mask.png"))).max(2), model.card.size
+        found = model.explain(path, QUICK)
         centre = -np.hypot(*(np.indices((size, size)) - size // 2))
         for name, values in (
-            model.explain(path, QUICK).maps | {"centre guess": centre, "random": random_map(size, setting.seed + i)}
+            found.maps
+            | {
+                "colour alone": tint_of(found.pixels / 255),
+                "centre guess": centre,
+                "random": random_map(size, setting.seed + i),
+            }
         ).items():
             hits.setdefault(name, []).append(points_at(values, mask))
     yield from (share(table, name, "peak on a lesion", right) for name, right in hits.items())
@@ -65,13 +73,14 @@ def randomised(setting: Setting, paths: list[str]) -> Iterator[Row]:
     keras.utils.set_random_seed(setting.seed)
     untrained, rng = body_of(build(model.card)), np.random.default_rng(setting.seed)
     found: dict[tuple[str, str], list[float]] = {}
+    cams = [name for name in ONE_PASS if isinstance(resolve_name(METHODS[name].code), Cam)]
     for explained in (model.explain(path, ONE_PASS) for path in paths):
         grids = {
             "head": model.runner.maps(explained.pixels),
             "all layers": [grid[0] for grid in untrained.predict_on_batch(prepare(explained.pixels, model.card)[None])],
         }
         weights = rng.normal(0, model.head.kernel.std(), len(model.head.kernel)).astype(np.float32)
-        for name, part in ((name, part) for name in ONE_PASS for part in grids):
+        for name, part in ((name, part) for name in cams for part in grids):
             other = resolve_name(METHODS[name].code).maps(grids[part], weights, model.card.size)[0]
             found.setdefault((name, part), []).append(
                 spearmanr(explained.maps[name][::4, ::4].ravel(), other[::4, ::4].ravel())[0]

@@ -37,6 +37,7 @@ def train(
     epochs: int | None = None,
     seed: int = 0,
     resume: bool = False,
+    add: bool = False,
 ) -> "Model":
     """Train a model into the new folder `out`, and open it. The keywords are the options of `plant-disease train`.
 
@@ -50,7 +51,7 @@ def train(
 
     if head_only and fine_tune:
         raise UserError("give one of head_only and fine_tune")
-    method = Method(False if fine_tune else head_only, recipe, epochs, seed, resume)
+    method = Method(False if fine_tune else head_only, recipe, epochs, seed, resume, add)
     job.train(listed(data), subset, Path(out), Origin(model, from_, teacher), method)
     return load(Path(out))
 

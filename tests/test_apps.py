@@ -21,10 +21,12 @@ from playwright.sync_api import sync_playwright
 
 import plant_disease
 from plant_disease.diagnosis.verdict import Judge
+from plant_disease.diagnosis.wording import ADVICE
 from plant_disease.errors import ExportError, UserError
-from plant_disease.explain.cams import GRADCAM
+from plant_disease.explain.cams import GRADCAM, resized
+from plant_disease.explain.focus import focused, tint_of
 from plant_disease.export import FORMATS
-from plant_disease.export.metadata import ADVICE, metadata
+from plant_disease.export.metadata import metadata
 from tests.helpers import COLOURS, ROOT, TINY, texture
 
 MANUAL = (ROOT / "docs/export.md").read_text()
@@ -112,6 +114,7 @@ def test_a_crops_heat_map_is_of_its_own_best_class(model, exported):
     grids = [grid[0].numpy() for grid in tf.nest.flatten(body_of(restore(model.folder))(photo / np.float32(255)))]
     for scores, got in zip(out["crop_probabilities"][0], out["crop_heatmap"][0], strict=True):
         heat = GRADCAM.maps(grids, model.head.kernel[:, scores.argmax()], len(got))[0].clip(0)
+        heat = focused(heat, resized(tint_of(photo[0] / 255), heat.shape) * model.judge.sick[scores.argmax()])
         assert got == pytest.approx(heat / (heat.max() + 1e-6), abs=0.02)
     assert np.abs(out["crop_heatmap"][0, 1] - out["crop_heatmap"][0, 2]).max() > 0.2
 

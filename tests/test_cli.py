@@ -125,4 +125,5 @@ def test_a_terminal_gets_a_progress_bar(classes):
 
 
 def test_models_names_the_classes_without_field_photos():
-    assert "Apple: black rot" in command("models").stdout
+    told = command("models", "field").stdout
+    assert "only: Cherry: powdery mildew" in told and "  Bean: Angular leaf spot; Rust; Healthy\n" in told

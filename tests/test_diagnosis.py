@@ -69,7 +69,7 @@ def test_every_kind_of_input_gives_one_answer(field, leaf, leaf_file):
 
 def test_a_crop_limits_every_candidate(field, leaf):
     found = field.diagnose(leaf, crop="maize", top=10)
-    assert [one.label[:4] for one in found.top] == ["Corn"] * 4
+    assert [one.label[:4] for one in found.top] == ["Corn"] * 6
     assert found.verdict == "unsure"
     assert wording.MOVE_CLOSER in found.advice and wording.NAME_THE_CROP not in found.advice
 

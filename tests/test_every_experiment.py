@@ -19,18 +19,19 @@ TOY = Recipe().changed(epochs=1, batch=8, learning_rate=0.02, epoch_photos=16, p
 LEAVES = {"Potato___Late_blight": (60, 70, 40), "Tomato___Late_blight": (170, 90, 40)}
 CELLS = {  # One that each must give.
     "ablation": ("HFA-Net Table 2", "with IACE", "gain over the row above"),
+    "adding": ("After adding 20 photos a class", "coffee", "top-1"),
     "baselines": ("Mob-Res Table 1, comparison networks", "toy", "gain of Mob-Res on B"),
     "bench": ("Over HTTP", "/diagnose, 256 px, 16 clients", "share of predict's rate"),
     "cdvr": ("From B to A: what closes the gap", "then all of A", "top-1"),
     "complexity": ("HFA-Net Table 10", "HFA-Net", "GFLOPs"),
-    "doubt": ("Verdicts of field on test photos", "plantdoc, crop named", "top-1"),
+    "doubt": ("Verdicts of field on test photos", "PlantDoc, crop named", "top-1"),
     "faithfulness": ("HFA-Net Table 7", "without IACE", "deletion AUC"),
     "review": ("Labels from known sources", "mean, 10 labels", "review's order"),
     "peers": ("Answers that are the same as in float", "ONNX Runtime loop", "label"),
     "robustness": ("HFA-Net Table 9, with IACE", "HFA-Net", "overall"),
     "scale": ("The server's memory", "after 50 requests, 60% of them bad", "resident MB"),
     "steps": ("A training step, photos a second", "mobres-residual, 16 px, batch 2", "ours over plain Keras"),
-    "sugarcane": ("Mob-Res Table 3", "Mob-Res (A+B), last layer", "F1"),
+    "sugarcane": ("Mob-Res Table 3", "The shipped mobres, last layer", "F1"),
     "survey": ("Plots from known sources, crop not named", "plantdoc, all crops", "width"),
     "together": ("Together, on test photos", "PlantDoc: two crops, 2", "wrong"),
     "web": ("Agreement with predict", "all photos", "same label and verdict"),
@@ -45,6 +46,12 @@ def data(tmp_path_factory):
         write_classes(folder / "plantvillage" / side, each, LEAVES, seed)
         write_classes(folder / "plantdoc" / side, each, LEAVES, seed + 3)
     write_classes(folder / "sugarcane", 10, seed=6)
+    aside = write_classes(folder / "more", 23, {"Coffee___Rust": (200, 120, 30), "Coffee___healthy": (30, 90, 40)}, 8)
+    write_classes(aside, 23, LEAVES, 9)
+    rows = ((path, path.parent.name, path.parent.name.startswith("Coffee")) for path in aside.rglob("*.png"))
+    lines = [f"{path},{label},{'coffee,unknown-crop' if new else 'far,elsewhere'}" for path, label, new in rows]
+    lines += [f"{path},{path.parent.name},plantdoc,test" for path in (folder / "plantdoc/test").rglob("*.png")]
+    (aside / "index.csv").write_text("\n".join(["path,label,dataset,split", *lines]))
     (folder / "lesions").mkdir()
     texture(7).save(folder / "lesions/a.png")
     Image.fromarray(255 * np.eye(64, dtype=np.uint8)).save(folder / "lesions/a.mask.png")
@@ -88,6 +95,7 @@ def test_it_runs(name, data, toy, tmp_path, monkeypatch, request):
         request.getfixturevalue("web_tools")
     given = data / "none" if name in ("bench", "peers") else data
     options = {"--data": given, "--budget": "quick", "--runs": data.parent / "runs", "--results": tmp_path}
+    options |= {"--a": data / "more"} if name in ("adding", "doubt", "sugarcane") else {}
     monkeypatch.setattr(sys, "argv", [name, *(str(word) for pair in options.items() for word in pair)])
     monkeypatch.setenv("PLANT_DISEASE_CACHE", str(data.parent / "cache"))
     monkeypatch.chdir(ROOT)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import keras
 import numpy as np
 import pytest
@@ -97,7 +99,9 @@ def test_areas_and_pointing_by_hand():
 @pytest.mark.parametrize("size", [(300, 600), (3000, 10), (1, 1)])
 def test_the_figure_keeps_the_photos_proportions(field, size):
     found = field.explain(Image.new("RGB", size, (255, 0, 255)))
-    rows, columns = np.nonzero((np.asarray(found.figure()) == (255, 0, 255)).all(2))
+    rows, columns = np.nonzero(
+        (np.asarray(replace(found, maps={"focused": np.zeros((7, 7))}).figure()) == (255, 0, 255)).all(2)
+    )
     assert (np.ptp(columns) + 1, np.ptp(rows) + 1) == pytest.approx([side * 448 / max(size) for side in size], abs=1)
 
 

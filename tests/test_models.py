@@ -69,7 +69,7 @@ def test_the_folded_graph_is_the_same_network(leaf):
     assert {id(v) for v in folded.weights} == {id(v) for v in variables(model).values()}
 
 
-@pytest.mark.parametrize("preset", ["mobilenetv2", "resnet18", "dinov2-small"])
+@pytest.mark.parametrize("preset", ["mobilenetv2", "resnet18", "dinov2-small", "siglip"])
 def test_pretrained_features_know_a_photo_when_mirrored(shared, preset):
     card = preset_card(preset, ["a", "b"], size=112)
     model = build(card)

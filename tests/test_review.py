@@ -16,6 +16,7 @@ from plant_disease import UserError
 from plant_disease.datasets.scan import scan
 from plant_disease.review.desk import Desk
 from plant_disease.review.server import Server
+from plant_disease.training.job import still_as_reviewed
 from tests.helpers import TINY, program, texture, write_classes
 
 HOSTILE = "<img src=x onerror=alert(1)>"
@@ -101,6 +102,7 @@ def test_a_label_does_not_pass_to_another_photo_of_the_same_name(out, tmp_path, 
     counted = [leaf.shot.path for leaf in model.survey(tmp_path / "walk").reviewed(out).leaves if leaf.decided]
     assert len(counted) == 1 and (out / turned).samefile(counted[0]) and "another photo now has" in caplog.text
     assert desk.overview()["waiting"] == [0, 2, 3, 4, 5] and len(labels(out)) == 2
+    assert len(still_as_reviewed(scan([out / "labels.csv"]), [out / "labels.csv"])) == 1
     desk.decide(0, "Bean___rust", False)
     assert desk.overview()["waiting"] == [2, 3, 4, 5] and len(labels(out)) == 2
 

@@ -1,6 +1,7 @@
 """Whole runs: stages, going on from a checkpoint, and what a model remembers of its photos."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -17,10 +18,12 @@ from plant_disease.datasets.scan import scan
 from plant_disease.diagnosis.folder import SHIPPED, shipped_names
 from plant_disease.evaluation.evaluate import choose_split
 from plant_disease.models.networks import preset_card
-from plant_disease.training import fit, forecast
+from plant_disease.models.store import Trained
+from plant_disease.training import fit, forecast, lessons
 from plant_disease.training.batches import Batches, TrainingBatches
 from plant_disease.training.checkpoint import BEST, STATE, Checkpoint
-from plant_disease.training.recipes import RECIPES, cpu_recipe
+from plant_disease.training.recipes import RECIPES, cpu_recipe, from_dict
+from plant_disease.training.start import blended
 from tests.helpers import COLOURS, TINY, TINY_OPTIONS, tiny_recipe
 
 
@@ -140,3 +143,25 @@ def test_shipped_models_know_their_splits(shared, name):
     photos = scan([shared], "plantvillagedoc")
     photos = photos[photos.dataset == "plantvillage"].shuffled(0)[:100]
     assert list(seen_splits(photos, SHIPPED / name / "splits.csv")) == list(photos.split)
+
+
+def test_a_blend_is_the_mean_of_what_fits():
+    card = preset_card("mobilenetv2", ["a", "b"])
+    old = Trained(replace(card, classes=["b", "c"]), {"conv/kernel": np.zeros(2), "logits/bias": np.zeros(2)})
+    new = Trained(card, {name: np.full(2, 4.0) for name in ("conv/kernel", "logits/bias", "more/kernel")})
+    assert [value[0] for value in blended([old, new], [1, 3]).arrays.values()] == [3, 4, 4]
+    with pytest.raises(UserError, match="a blend takes shares"):
+        from_dict({"stages": [stage("first", 16, blend={"second": 1}), stage("second", 16)]})
+
+
+def test_lessons_are_read_once_and_pull_the_features(classes, tmp_path, monkeypatch):
+    read = []
+    monkeypatch.setattr(lessons, "preset_card", lambda name, labels: preset_card(name, labels, **TINY_OPTIONS))
+    monkeypatch.setattr(lessons, "load_pretrained", lambda *_: read.append(1) or read)
+    taught = {"lessons": "mobres-residual", "feature_weight": 50}
+    stages = [stage("first", 32, **taught), stage("second", 32, **taught)]
+    recipe = tiny_recipe(tmp_path, stages=stages, epochs=1, blend={"first": 1, "second": 2}, pretrained_rate=1e-3)
+    train([classes], tmp_path / "m", model="mobres-residual", recipe=recipe)
+    history = pd.read_csv(tmp_path / "m/history.csv")
+    assert len(read) == 1 and history.loss[0] > 20 and history.loss[5] < 0.7 * history.loss[0]
+    assert history.val_accuracy[6] > 0.8

@@ -26,7 +26,9 @@ MAYBE_FIG = np.array([0.003, 0.004, 0.003, 0.5, 0.25, 0.24])
 
 
 def answer(rows, poor=(), crop=None, card=CARD):
-    joint = join(Judge(card), HEAD, np.log(rows), np.zeros(len(rows)), np.isin(range(len(rows)), poor), crop)
+    joint = join(
+        Judge(card), HEAD, np.log(rows), np.zeros(len(rows)), np.isin(range(len(rows)), poor), np.zeros(len(rows)), crop
+    )
     return REASONS[joint.reason] or VERDICTS[joint.verdict], card.classes[joint.probabilities.argmax()]
 
 

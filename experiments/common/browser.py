@@ -26,10 +26,10 @@ def hosting(folder: Path, port: int = 0) -> Iterator[tuple[int, list[str]]]:
             self.send_header("cache-control", "no-store")
             super().end_headers()
 
-        def log_request(self, *_: object) -> None:  # type: ignore[override]
+        def log_request(self, *_: object) -> None:
             asked.append(self.path)
 
-        def log_error(self, *_: object) -> None:  # type: ignore[override]
+        def log_error(self, *_: object) -> None:
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", port), partial(Handler, directory=str(folder))) as server:

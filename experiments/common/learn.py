@@ -104,7 +104,7 @@ def last_layer(setting: Setting, photos: Photos, start: str | Learned, size: int
     card = (
         preset_card(start, classes, size=size)
         if isinstance(start, str)
-        else replace(start.trained.card, classes=classes)
+        else replace(start.trained.card.resized(size), classes=classes)
     )
     source = start if isinstance(start, str) else start.name
     name = f"last-layer-{short_hash(code_hash(), photos_hash(photos), source, size)}"

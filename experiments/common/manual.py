@@ -7,6 +7,7 @@ import pandas as pd
 
 from experiments.common.results import RESULTS
 from experiments.common.tables import figure_of, notes, over_seeds, read_results
+from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.folder import ModelFolder, shipped_names
 from plant_disease.files import write_text
 
@@ -70,6 +71,26 @@ def models_page() -> Iterator[str]:
                 sum(one.photos for one in tests.values()),
             )
             yield f"| `{name}` | all {count:,} | **{right / count:.2%}** | |"
+    yield from crops_table(ModelFolder().card)
+
+
+def crops_table(card: Card) -> Iterator[str]:
+    yield from (
+        "",
+        "## `field` by crop",
+        "",
+        "On each crop's field test photos, or else its lab ones; no crop named.",
+        "",
+    )
+    yield from (
+        "| crop | field sources | all sources | photos | top-1 | diagnosed | right of those |",
+        "| --- " * 7 + "|",
+    )
+    for crop, own in (card.training.crops or {}).items():
+        if scores := own.scores:
+            shares = (scores.accuracy, scores.diagnosed, scores.diagnosed_right)
+            figures = " | ".join("" if share is None else f"{share:.0%}" for share in shares)
+            yield f"| {crop} | {own.field_sources} | {', '.join(own.sources)} | {scores.photos:,} | {figures} |"
 
 
 def pages() -> dict[Path, str]:

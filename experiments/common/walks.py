@@ -1,13 +1,12 @@
 """Held-out field photos as a survey sees them, by source and crop."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from experiments.common.aside import ELSEWHERE, set_aside
 from experiments.common.setting import Setting
-from plant_disease.datasets.csv_list import read_list
 from plant_disease.datasets.photos import Photos, among, mapped
 from plant_disease.diagnosis.diagnoser import Diagnoser
 from plant_disease.diagnosis.observation import Observation
@@ -42,10 +41,7 @@ def held_out(setting: Setting) -> list[Photos]:
     """The test photos of DATA and of A, and the rows of A's index.csv whose split is `elsewhere`."""
     tables = [setting.unseen(name, "field").side("test") for name in ("all", setting.a) if name]
     tables = [table[table.dataset != "plantvillage"] for table in tables]
-    if setting.a and (index := Path(setting.a, "index.csv")).is_file():
-        rows = [row for row in read_list(index) if row.get("split") == "elsewhere"]
-        tables.append(Photos.of(**{name: [row[name] for row in rows] for name in ("label", "path", "dataset")}))
-    return tables
+    return [*tables, set_aside(setting, ELSEWHERE)]
 
 
 def walks(model: Diagnoser, photos: Photos) -> Iterator[Walk]:

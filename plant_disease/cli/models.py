@@ -15,26 +15,39 @@ if TYPE_CHECKING:
     from plant_disease.diagnosis.card import Card
 
 FEW_PHOTOS = 100
+LISTED = 8  # With more scores than this, only the test photos' are shown.
 
 
-def show_card(name: object, card: "Card") -> None:
+def show_card(name: object, card: "Card", in_full: bool = False) -> None:
     from plant_disease.labels.crops import crops_of
-    from plant_disease.labels.label import display
+    from plant_disease.labels.label import Label, display
 
     show(f"{name}: {card.architecture}, {card.size} px{', IACE' * card.iace}, {len(card.classes)} classes")
     if summary := card.training.summary:
         show(f"  {summary}")
-    if crops := crops_of(card.classes):
+    crops = crops_of(card.classes)
+    if crops and not in_full:
         show(f"  Crops: {', '.join(crops)}")
+    for crop in crops if in_full else ():
+        conditions = (label.condition for label in map(Label.of, card.classes) if label.crop == crop)
+        show(f"  {crop}: {'; '.join(sorted(conditions, key=lambda name: (name == 'Healthy', name)))}")
+    if in_full and (others := [label for label in card.classes if not Label.of(label).crop]):
+        show(f"  {'Also' if crops else 'Classes'}: {'; '.join(map(display, others))}")
     if card.lab_only:
         listed = "every class" if card.lab_only == card.classes else "; ".join(map(display, card.lab_only))
         show(f"  Learned from lab photos only: {listed}")
+    if added := card.training.added:
+        show(f"  Added {added.photos:,} photos, and {len(added.classes)} new classes.")
+        show(f"  Those photos, each held back in turn: {added.local or 'too few to score'}")
+        show(f"  The old classes: {added.known or 'no validation photos are remembered'}")
     crossed = card.training.cross_validation
     parts = card.scores | ({"cross-validation": crossed} if crossed else {})
     for part, scores in parts.items():
-        show(f"  {part}: {scores}")
+        if len(parts) <= LISTED or part.endswith("/test"):
+            show(f"  {part}: {scores}")
     for path, alone in (card.training.paths_alone or {}).items():
-        show(f"  The {path} path alone: " + ", ".join(f"{part} {right:.1%}" for part, right in alone.items()))
+        largest = sorted(alone.items(), key=lambda one: -card.scores[one[0]].photos)[:4]
+        show(f"  The {path} path alone: " + ", ".join(f"{part} {right:.1%}" for part, right in largest))
     if parts and (most := max(parts.values(), key=lambda scores: scores.photos)).photos < FEW_PHOTOS:
         show(
             f"  These scores are rough: {most.photos} photos show only that it is right between "
@@ -55,7 +68,7 @@ def models(names: tuple[str, ...], as_json: bool) -> None:
         if as_json:
             print(json.dumps({"name": name, **json.loads(card.to_json())}))
         else:
-            show_card(name, card)
+            show_card(name, card, in_full=True)
 
 
 @click.command()

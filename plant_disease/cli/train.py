@@ -17,6 +17,7 @@ from plant_disease.cli.terminal import show
 @options.new_model
 @click.option("--model", metavar="PRESET", help="A network, such as hfanet, mobres, mobres-field or dinov2.")
 @click.option("--from", "from_", metavar="M", help="Start from this model (field, unless --model is given).")
+@click.option("--add", is_flag=True, help="Learn these photos, and keep every class of that model.")
 @click.option("--head-only/--fine-tune", default=None, help="The last layer alone (the default without a GPU), or all.")
 @click.option("--recipe", metavar="NAME", help="A recipe's name or JSON file (tuned).")
 @click.option("--epochs", type=click.IntRange(1), metavar="N")

@@ -4,10 +4,6 @@ import hashlib
 
 import cv2
 import numpy as np
-from scipy.fft import dctn
-from scipy.ndimage import uniform_filter
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from threadpoolctl import threadpool_limits
 
 from plant_disease.datasets.neighbours import near_pairs
@@ -18,6 +14,9 @@ NEIGHBOURS = 8
 ALIKE = 0.98  # Cosine of two outlines from which the photos are compared.
 SAME = 0.8  # Correlation of fine detail from which two photos are one.
 CHUNK = 2048
+# The first rows of the orthonormal cosine transform. SciPy has it, but its import would slow a survey.
+COSINES = np.cos(np.outer(range(BANDS), np.arange(SIDE) + 0.5) * np.pi / SIDE) * np.sqrt(2 / SIDE)
+COSINES[0] /= np.sqrt(2)
 
 
 def fingerprint(rgb: np.ndarray) -> np.ndarray:
@@ -32,7 +31,7 @@ def thumbnails(prints: np.ndarray) -> np.ndarray:
 
 def outline(prints: np.ndarray) -> np.ndarray:
     """A few numbers that mirroring and turning leave alone: those only swap and negate cosine coefficients."""
-    size = np.abs(dctn(thumbnails(prints), axes=(1, 2), norm="ortho")[:, :BANDS, :BANDS])
+    size = np.abs(COSINES @ thumbnails(prints) @ COSINES.T).astype(np.float32)
     size *= np.sqrt(np.add.outer(range(BANDS), range(BANDS)))  # Drops the brightness, and evens out the bands.
     swapped = size.transpose(0, 2, 1)
     ordered = np.where(np.tri(BANDS, dtype=bool), np.maximum(size, swapped), np.minimum(size, swapped))
@@ -42,7 +41,7 @@ def outline(prints: np.ndarray) -> np.ndarray:
 
 def detail(prints: np.ndarray) -> np.ndarray:
     grey = thumbnails(prints)
-    fine = grey - uniform_filter(grey, (1, 5, 5))
+    fine = grey - np.reshape([cv2.blur(one, (5, 5), borderType=cv2.BORDER_REFLECT) for one in grey], grey.shape)
     return fine / (np.linalg.norm(fine, axis=(1, 2), keepdims=True) + 1)
 
 
@@ -55,7 +54,12 @@ def likeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def components(count: int, pairs: np.ndarray) -> np.ndarray:
     """A number per item, shared by all that `pairs` link."""
-    return connected_components(coo_array((np.ones(len(pairs), bool), pairs.T), (count, count)), directed=False)[1]
+    least, (first, second) = np.arange(count), np.asarray(pairs, int).reshape(-1, 2).T
+    while ((one := least[first]) != (other := least[second])).any():
+        np.minimum.at(least, np.maximum(one, other), np.minimum(one, other))
+        while (least != least[least]).any():
+            least = least[least]
+    return np.unique(least, return_inverse=True)[1]
 
 
 def copy_sets(prints: np.ndarray) -> np.ndarray:

@@ -25,6 +25,13 @@ def splits_csv(photos: Photos) -> bytes:
     return out.getvalue()
 
 
+def extended_record(photos: Photos, record: Path) -> bytes:
+    """These photos' sides, and then those of an earlier run whose model has learned them too."""
+    sources = [io.BytesIO(splits_csv(photos)), *[record] * record.is_file()]
+    table = pd.concat([pd.read_csv(source, dtype=str, keep_default_na=False) for source in sources])
+    return str(table.drop_duplicates("digest").to_csv(index=False, lineterminator="\n")).encode()
+
+
 def name_digests(labels: np.ndarray, files: Iterable[str]) -> list[str]:
     """A public set's photo keeps its class and its name when it is resized or saved in another format."""
     classes = mapped(labels, lambda label: key(canonical(label)))

@@ -25,6 +25,7 @@ class Card:
     scores: dict[str, Scores] = field(default_factory=dict)  # By "dataset/side".
     checksums: dict[str, int] = field(default_factory=dict)
     photo_limits: dict[str, float] = field(default_factory=dict)  # Where they differ from quality.py's.
+    max_blemish: float = 1.0  # A healthy photo's limit: see regions.py.
     error_counts: dict[str, list[list[int]]] = field(default_factory=dict)  # See survey/error_rates.py.
 
     @property
@@ -52,7 +53,7 @@ class Card:
             Training.from_dict(values.get("training", {})),
         )
         card = cls(**values | {"scores": {part: Scores(**own) for part, own in values.get("scores", {}).items()}})
-        limits = [card.min_confidence, card.max_novelty, *card.min_confidence_by_class.values()]
+        limits = [card.min_confidence, card.max_novelty, card.max_blemish, *card.min_confidence_by_class.values()]
         limits += card.photo_limits.values()
         if card.size < 1 or min(limits) < 0 or not all(isinstance(name, str) for name in card.classes + card.lab_only):
             raise ValueError("its size, thresholds or classes are not valid")

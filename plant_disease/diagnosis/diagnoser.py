@@ -12,16 +12,14 @@ from plant_disease.diagnosis import wording
 from plant_disease.diagnosis.close_call import close_call
 from plant_disease.diagnosis.folder import BACKBONE, DEFAULT, QUICK, ModelFolder
 from plant_disease.diagnosis.observation import Observation, originals
+from plant_disease.diagnosis.regions import blemish_of
 from plant_disease.diagnosis.result import Candidate, Diagnosis, Failure
-from plant_disease.diagnosis.runner import Runner
+from plant_disease.diagnosis.runner import Runner, pooled
 from plant_disease.diagnosis.together import join
 from plant_disease.diagnosis.verdict import (
     LOW_CONFIDENCE,
-    NOT_A_LEAF,
-    PHOTOS_DISAGREE,
     POOR_PHOTO,
     REASONS,
-    UNKNOWN_PLANT,
     VERDICTS,
     Judge,
 )
@@ -77,9 +75,14 @@ class Diagnoser:
     def observe(self, photo: Photo, name: str | None = None, alone: bool = False) -> Observation:
         image = read(photo, name)
         pixels = squash(image, self.card.size)
-        return Observation.of(
-            name or name_of(photo), pixels, self.runner.features(pixels, alone), image.size, self.card.iace
-        )
+        return self.observation_of(name or name_of(photo), pixels, self.runner.maps(pixels, alone), image.size)
+
+    def observation_of(
+        self, name: str | None, pixels: np.ndarray, maps: list[np.ndarray], shape: tuple[int, int]
+    ) -> Observation:
+        features = pooled(maps)
+        blemish = blemish_of(self.head, self.judge, maps, features)
+        return Observation.of(name, pixels, features, shape, self.card.iace, blemish)
 
     def observe_many(self, photos: Several) -> Iterator[Observation | Failure]:
         def one(photo: Photo) -> Observation | Failure:
@@ -101,13 +104,14 @@ class Diagnoser:
         features = np.array([seen.features for seen in observations])
         logits, novelty = self.head.logits(features), self.head.novelty(features)
         poor = self.judge.poor(np.array([seen.quality for seen in observations]).T)
+        blemish = np.array([seen.blemish for seen in observations], np.float32)
         each = self.judge.within(self.head.probabilities(logits), crop)
-        rows = zip(observations, logits, each, *self.judge.rule(each, novelty, poor), strict=True)
+        rows = zip(observations, logits, each, *self.judge.rule(each, novelty, poor, blemish), strict=True)
         alone = [self.worded(*row, crop, top) for row in rows]
         if len(observations) == 1:
             return alone[0]
         kept = originals(observations, poor)
-        joint = join(self.judge, self.head, logits[kept], novelty[kept], poor[kept], crop)
+        joint = join(self.judge, self.head, logits[kept], novelty[kept], poor[kept], blemish[kept], crop)
         lead = kept[joint.lead]
         found = self.worded(
             observations[lead], logits[lead], joint.probabilities, joint.verdict, joint.reason, crop, top
@@ -142,20 +146,21 @@ class Diagnoser:
         order = order[crops[order] == crop] if crop and known else order
         flaw = next(compress(self.judge.limits, self.judge.flaws(seen.quality))) if reason == POOR_PHOTO else None
         doubtful, seeming = reason == LOW_CONFIDENCE, crops[logits.argmax()]
-        wishes = {
-            wording.RETAKE.get(flaw or "", ""): flaw,
-            wording.ONE_PLANT: reason == PHOTOS_DISAGREE,
-            wording.UNFAMILIAR: reason == UNKNOWN_PLANT,
-            wording.CHECK_THE_CROP.format(seeming.lower()): reason and not flaw and crop and seeming not in ("", crop),
-            wording.NAME_THE_CROP: doubtful and len(set(crops[order[:3]]) - {""}) > 1,
-            wording.MOVE_CLOSER: doubtful or verdict == NOT_A_LEAF,
-            wording.MORE_LEAVES: doubtful,
-        }
+        causes = {flaw, REASONS[reason], VERDICTS[verdict]}
+        if reason and not flaw and crop and seeming not in ("", crop):
+            causes.add("other_crop")
+        if doubtful and len(set(crops[order[:3]]) - {""}) > 1:
+            causes.add("several_crops")
         return Diagnosis(
             seen.path,
             VERDICTS[verdict],
             [Candidate(self.classes[i], float(shown[i])) for i in order[:top]],
-            [advice for advice, wanted in wishes.items() if wanted],
+            [
+                line.format(seeming.lower())
+                for cause, lines in wording.ADVICE.items()
+                if cause in causes
+                for line in lines
+            ],
             list(self.caveats[crops[order[0]]]) if known and not flaw else [],
             [seen.path],
             REASONS[reason],

@@ -16,7 +16,7 @@ from plant_disease.errors import UserError
 from plant_disease.files import refuse_existing, staged
 
 CARD, HEAD, BACKBONE, WEIGHTS, SPLITS = "model.json", "head.npz", "backbone.tflite", "weights.safetensors", "splits.csv"
-RANGES, QUICK = "ranges.json", "quick.tflite"
+RANGES, QUICK, MEMORY = "ranges.json", "quick.tflite", "memory.npz"
 SHIPPED = Path(__file__).with_name("shipped")
 DEFAULT = "field"
 
@@ -71,7 +71,7 @@ def write_folder(out: Path, card: Card, head: Head, files: Mapping[str, bytes]) 
     packed = io.BytesIO()
     np.savez(packed, allow_pickle=False, **{name: np.asarray(value, np.float32) for name, value in vars(head).items()})
     files = {**files, HEAD: packed.getvalue()}
-    checked = (BACKBONE, HEAD, WEIGHTS, RANGES, *files.keys() & {QUICK})
+    checked = (BACKBONE, HEAD, WEIGHTS, RANGES, *sorted(files.keys() & {QUICK, MEMORY}))
     card = replace(card, checksums={name: zlib.crc32(files[name]) for name in checked})
     with staged(out) as partial:
         partial.mkdir()

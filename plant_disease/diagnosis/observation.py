@@ -18,6 +18,7 @@ class Observation:
     features: np.ndarray
     quality: np.ndarray
     thumbnail: np.ndarray
+    blemish: float = 0.0
 
     @classmethod
     def of(
@@ -27,10 +28,11 @@ class Observation:
         features: np.ndarray,
         shape: tuple[int, int] | None = None,
         iace: bool = False,
+        blemish: float = 0.0,
     ) -> "Observation":
         """`shape` is the photo's size before it was squashed to `pixels`, and `iace` the model card's."""
         thumbnail = Image.fromarray(pixels).resize((SIDE, SIDE), Image.Resampling.BOX)
-        return cls(path, features, quality(pixels, shape, iace), np.asarray(thumbnail))
+        return cls(path, features, quality(pixels, shape, iace), np.asarray(thumbnail), blemish)
 
 
 def originals(observations: Sequence[Observation], poor: np.ndarray) -> np.ndarray:

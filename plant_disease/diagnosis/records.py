@@ -31,6 +31,44 @@ class Scores:
 
 
 @dataclass(frozen=True)
+class Change:
+    """On the same photos."""
+
+    before: Scores
+    after: Scores
+
+    def __str__(self) -> str:
+        def told(scores: Scores) -> str:
+            right = "" if scores.diagnosed_right is None else f", {scores.diagnosed_right:.0%} of them rightly"
+            return f"{scores.accuracy:.1%} right ({scores.diagnosed:.0%} diagnosed{right})"
+
+        return f"{told(self.before)} before, {told(self.after)} after, on {self.after.photos:,} photos"
+
+
+@dataclass(frozen=True)
+class Addition:
+    """What `train --add` did."""
+
+    classes: list[str]  # The new ones.
+    photos: int
+    local: Change | None  # On those photos, each held back in turn,
+    known: Change | None  # and on the validation photos that the model remembers.
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> "Addition":
+        changes = (values[name] for name in ("local", "known"))
+        local, known = (one and Change(Scores(**one["before"]), Scores(**one["after"])) for one in changes)
+        return cls(values["classes"], values["photos"], local, known)
+
+
+@dataclass(frozen=True)
+class CropRecord:
+    sources: list[str]  # The data sets that gave training photos,
+    field_sources: int  # and how many of them are field photos.
+    scores: Scores | None  # On its field test photos, or else on its lab ones.
+
+
+@dataclass(frozen=True)
 class Source:
     """Another model that a run used."""
 
@@ -46,7 +84,7 @@ class Training:
     parent: Source | None = None  # Stored as "from".
     teacher: Source | None = None
     seed: int | None = None
-    recipe: dict[str, Any] | str | None = None  # As a recipe file holds it, or "head-only".
+    recipe: dict[str, Any] | str | None = None  # As a recipe file holds it, "head-only" or "add".
     photos: dict[str, dict[str, int]] = field(default_factory=dict)  # By data set and side.
     credits: list[str] = field(default_factory=list)
     steps: int | None = None
@@ -58,6 +96,8 @@ class Training:
     folds: int | None = None
     cross_validation: Scores | None = None
     paths_alone: dict[str, dict[str, float]] | None = None  # Top-1 by network path and "dataset/side".
+    crops: dict[str, CropRecord] | None = None
+    added: Addition | None = None
 
     def to_dict(self) -> dict[str, Any]:
         values = {name: value for name, value in asdict(self).items() if value is not None}
@@ -75,4 +115,11 @@ class Training:
             own[name] = (one := values.get(role)) and Source(one["name"], cls.from_dict(one.get("training", {})))
         if found := own.get("cross_validation"):
             own["cross_validation"] = Scores(**found)
+        if found := own.get("added"):
+            own["added"] = Addition.from_dict(found)
+        if found := own.get("crops"):
+            own["crops"] = {
+                crop: CropRecord(**one | {"scores": one["scores"] and Scores(**one["scores"])})
+                for crop, one in found.items()
+            }
         return cls(**own)

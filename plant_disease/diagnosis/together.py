@@ -33,11 +33,17 @@ class Joint(NamedTuple):
 
 
 def join(
-    judge: Judge, head: Head, logits: np.ndarray, novelty: np.ndarray, poor: np.ndarray, crop: str | None
+    judge: Judge,
+    head: Head,
+    logits: np.ndarray,
+    novelty: np.ndarray,
+    poor: np.ndarray,
+    blemish: np.ndarray,
+    crop: str | None,
 ) -> Joint:
     """The arrays have a row per photo, and no copies."""
     each = judge.within(head.probabilities(logits), crop)
-    verdicts, reasons = judge.rule(each, novelty, poor)
+    verdicts, reasons = judge.rule(each, novelty, poor, blemish)
     leaves, nobody = verdicts != NOT_A_LEAF, np.zeros(len(each), bool)
     counted = leaves & (reasons <= LOW_CONFIDENCE)
     strange, sickness = reasons == UNKNOWN_PLANT, each[:, judge.sick].sum(1)
@@ -66,7 +72,7 @@ def join(
             return Joint(each[lead], UNSURE, PHOTOS_DISAGREE, lead, ~counted, nobody)
         if not disagree and (unread := leaves & ~counted).any():
             return as_alone(int(np.argmax(unread * (1 + sickness))))
-        split = split or sickness.max() > SICK
+        split = split or sickness.max() > SICK or blemish[counted].mean() > judge.max_blemish
     if disagree:
         return Joint(shown, UNSURE, PHOTOS_DISAGREE, lead, ~counted, nobody)
     # Doubts do not add up to a diagnosis: one photo must have earned it alone.

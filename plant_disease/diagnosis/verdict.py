@@ -18,7 +18,7 @@ OTHER_CROPS = 0.1  # What is left of the other crops' probability once the user 
 
 class Judge:
     def __init__(self, card: Card) -> None:
-        self.max_novelty = np.float32(card.max_novelty)
+        self.max_novelty, self.max_blemish = np.float32(card.max_novelty), np.float32(card.max_blemish)
         labels = [Label.of(name) for name in card.classes]
         self.crops = np.array([label.crop or "" for label in labels])
         self.leaf, self.known, self.healthy, self.sick = np.transpose(
@@ -35,17 +35,21 @@ class Judge:
     def poor(self, measures: Any, xp: Any = np) -> Any:
         return reduce(xp.logical_or, self.flaws(measures))
 
-    def rule(self, probabilities: Any, novelty: Any, poor: Any = False, xp: Any = np) -> tuple[Any, Any]:
+    def rule(
+        self, probabilities: Any, novelty: Any, poor: Any = False, blemish: Any = 0, xp: Any = np
+    ) -> tuple[Any, Any]:
         """For each row, an index into VERDICTS and one into REASONS. Each reason overrules those before it."""
         best = xp.argmax(probabilities, axis=1)
         leaf, known = (xp.take(mask.astype(np.int32), best) > 0 for mask in (self.leaf, self.known))
+        allowed = xp.take(np.where(self.healthy & (self.max_blemish < 1), self.max_blemish, np.float32(2)), best)
         reasons = xp.where(xp.max(probabilities, axis=1) >= xp.take(self.needed, best), 0, LOW_CONFIDENCE)
+        reasons = xp.where(blemish <= allowed, reasons, LOW_CONFIDENCE)
         reasons = xp.where(xp.logical_and(known, novelty <= self.max_novelty), reasons, UNKNOWN_PLANT)
         reasons = xp.where(poor, POOR_PHOTO, xp.where(leaf, reasons, 0))
         return xp.where(reasons > 0, UNSURE, xp.where(leaf, DIAGNOSED, NOT_A_LEAF)), reasons
 
-    def verdicts(self, probabilities: np.ndarray, novelty: np.ndarray, poor: Any = False) -> Any:
-        return self.rule(probabilities, novelty, poor)[0]
+    def verdicts(self, probabilities: np.ndarray, novelty: np.ndarray, poor: Any = False, blemish: Any = 0) -> Any:
+        return self.rule(probabilities, novelty, poor, blemish)[0]
 
     def within(self, probabilities: Any, crop: str | None, xp: Any = np) -> Any:
         """Rows limited to one crop's classes, if one is named. A row whose best class is no known plant stays as it is.

@@ -24,6 +24,16 @@ RETAKE = {
     "grey": "The photo is grey; take it in colour, with a leaf filling it.",
     "blurred": "The photo is blurred; hold the camera still and focus on the leaf.",
 }
+# By cause, in the order to show them. A cause is a flaw, a reason, a verdict, or one of the two about the crop.
+ADVICE = {
+    **{flaw: [advice] for flaw, advice in RETAKE.items()},
+    "photos_disagree": [ONE_PLANT],
+    "unknown_plant": [UNFAMILIAR],
+    "other_crop": [CHECK_THE_CROP],  # Unsure with no flaw, and the best class with no crop named is another's.
+    "several_crops": [NAME_THE_CROP],  # Low confidence, and the best three classes are of more than one crop.
+    "low_confidence": [MOVE_CLOSER, MORE_LEAVES],
+    "not_a_leaf": [MOVE_CLOSER],
+}
 
 
 def caveats_by_crop(card: Card) -> dict[str, list[str]]:

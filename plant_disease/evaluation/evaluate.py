@@ -14,7 +14,6 @@ from plant_disease.datasets.record import seen_splits
 from plant_disease.datasets.sides import SPLITS, split_name
 from plant_disease.diagnosis.diagnoser import Diagnoser
 from plant_disease.diagnosis.folder import SPLITS as RECORD
-from plant_disease.diagnosis.quality import quality
 from plant_disease.errors import PhotoError, UserError
 from plant_disease.evaluation.faithfulness import score_maps
 from plant_disease.evaluation.metrics import per_class
@@ -38,6 +37,7 @@ class Seen(NamedTuple):
     probabilities: np.ndarray
     novelty: np.ndarray
     poor: np.ndarray
+    blemish: np.ndarray
 
 
 def choose_split(model: Diagnoser, photos: Photos, asked: str | None) -> tuple[Photos, str]:
@@ -94,9 +94,12 @@ def of_crop(photos: Photos, crop: str) -> Photos:
 def answers(model: Diagnoser, photos: Photos, changes: Mapping[str, Change]) -> list[Seen | PhotoError]:
     def one(pixels: np.ndarray, shape: tuple[int, int]) -> Seen:
         views = [change(pixels) for change in changes.values()]
-        features = np.array([model.runner.features(view) for view in views])
-        poor = model.judge.poor(np.array([quality(view, shape, model.card.iace) for view in views]).T)
-        return Seen(model.head.probabilities(model.head.logits(features)), model.head.novelty(features), poor)
+        seen = [model.observation_of(None, view, model.runner.maps(view), shape) for view in views]
+        features, quality, blemish = map(
+            np.array, zip(*((o.features, o.quality, o.blemish) for o in seen), strict=True)
+        )
+        probabilities = model.head.probabilities(model.head.logits(features))
+        return Seen(probabilities, model.head.novelty(features), model.judge.poor(quality.T), blemish)
 
     size = model.card.size
     return list(read_each_image(list(photos.path), lambda image: one(squash(image, size), image.size), "Scoring"))
@@ -127,10 +130,10 @@ def evaluate(
     under_each = np.array([model.judge.within(one.probabilities, own) for one, own in zip(found, named, strict=True)])
     plain, labels = list(changes).index("original"), photos.class_numbers(model.classes)
     probabilities, right = under_each[:, plain], under_each.argmax(2) == labels[:, None]
-    novelty, poor = np.array([one.novelty[plain] for one in found]), np.array([one.poor[plain] for one in found])
+    doubts = [np.array(rows)[:, plain] for rows in zip(*(one[1:] for one in found), strict=True)]
     classes = per_class(probabilities, labels)
     result = Evaluation(
-        **vars(scores(probabilities, model.judge.verdicts(probabilities, novelty, poor), labels)),
+        **vars(scores(probabilities, model.judge.verdicts(probabilities, *doubts), labels)),
         split=side,
         crop=crop,
         macro_auc=float(np.mean([row.auc for row in classes.values() if row.auc is not None])),

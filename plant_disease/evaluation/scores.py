@@ -1,15 +1,19 @@
 """A model's scores, verdicts included, from its features."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from plant_disease.datasets.photos import Photos
+from plant_disease.datasets.photos import FIELD, Photos, mapped
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.head import Head
-from plant_disease.diagnosis.records import Scores
+from plant_disease.diagnosis.records import CropRecord, Scores
 from plant_disease.diagnosis.verdict import DIAGNOSED, NOT_A_LEAF, UNSURE, Judge
 from plant_disease.evaluation.metrics import summary
+from plant_disease.labels.crops import crops_of
+from plant_disease.labels.label import Label
 
 
 def scores(probabilities: np.ndarray, verdicts: np.ndarray, labels: np.ndarray) -> Scores:
@@ -29,10 +33,32 @@ def held_out_parts(photos: Photos) -> dict[str, np.ndarray]:
     return {f"{dataset}/{side}": rows for (dataset, side), rows in parts if side != "train"}
 
 
-def held_out_scores(card: Card, head: Head, photos: Photos, features: np.ndarray) -> dict[str, Scores]:
+def scorer(card: Card, head: Head, photos: Photos, features: np.ndarray, blemish: Any) -> Callable[[Any], Scores]:
+    """A way to the scores of any rows."""
     probabilities, labels = head.probabilities(head.logits(features)), photos.class_numbers(card.classes)
-    verdicts = Judge(card).verdicts(probabilities, head.novelty(features))
-    return {
-        part: scores(probabilities[rows], verdicts[rows], labels[rows]).rounded()
-        for part, rows in held_out_parts(photos).items()
-    }
+    verdicts = Judge(card).verdicts(probabilities, head.novelty(features), blemish=blemish)
+    return lambda rows: scores(probabilities[rows], verdicts[rows], labels[rows]).rounded()
+
+
+def held_out_scores(
+    card: Card, head: Head, photos: Photos, features: np.ndarray, blemish: Any = 0
+) -> dict[str, Scores]:
+    scores_of = scorer(card, head, photos, features, blemish)
+    return {part: scores_of(rows) for part, rows in held_out_parts(photos).items()}
+
+
+def crop_records(card: Card, head: Head, photos: Photos, features: np.ndarray, blemish: Any) -> dict[str, CropRecord]:
+    """`photos` hold at least one training photo of each data set and class."""
+    scores_of, crops = (
+        scorer(card, head, photos, features, blemish),
+        mapped(photos.label, lambda one: Label.of(one).crop),
+    )
+    field, found = photos.setting == FIELD, {}
+    for crop in crops_of(card.classes):
+        train, test = ((crops == crop) & (photos.split == side) for side in ("train", "test"))
+        test = test & field if (test & field).any() else test
+        sources = sorted(set(photos.dataset[train]))
+        found[crop] = CropRecord(
+            sources, len(set(photos.dataset[train & field])), scores_of(test) if test.any() else None
+        )
+    return found

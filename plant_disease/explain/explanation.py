@@ -23,9 +23,11 @@ class Explanation:
     photo: Image.Image  # Upright, at the size that the figure shows.
     pixels: np.ndarray  # As the model saw it.
     faithfulness: dict[str, dict[str, float]] = field(default_factory=dict)
+    undrawn: list[str] = field(default_factory=list)  # Maps that the figure leaves out.
 
     def figure(self) -> Image.Image:
-        return draw_figure(self.photo, self.diagnosis, self.label, self.maps)
+        drawn = {name: values for name, values in self.maps.items() if name not in self.undrawn}
+        return draw_figure(self.photo, self.diagnosis, self.label, drawn)
 
     def png(self) -> bytes:
         self.figure().save(out := io.BytesIO(), "PNG", compress_level=1)

@@ -14,26 +14,10 @@ from plant_disease.imaging.lettering import length, letter, printable
 from plant_disease.labels.label import display
 
 PANEL, GAP, TITLE = 448, 20, 28
-OPACITY = 0.6
+DIMMED = 0.3  # The light that is left where there is no evidence.
+LINES = {0.45: "#00e5ff", 0.8: "#ffffff"}  # By share of the peak.
 INK, MUTED, BAR, TRACK = "#1b1b1b", "#555555", "#33608c", "#e6e6e6"
 PATH_TITLES = {"residual": "residual path", "mobilenet": "MobileNetV2 path"}
-# Points along matplotlib's "inferno", which rises evenly in lightness and so reads with any colour vision.
-INFERNO = np.array(
-    [
-        (0, 0, 4),
-        (33, 12, 74),
-        (87, 16, 110),
-        (138, 34, 106),
-        (188, 55, 84),
-        (228, 90, 49),
-        (249, 142, 9),
-        (249, 203, 53),
-        (252, 255, 164),
-    ]
-)
-PALETTE = (
-    np.stack([np.interp(np.linspace(0, 8, 256), range(9), part) for part in INFERNO.T], 1).astype(np.uint8).tobytes()
-)
 
 
 def wrapped(note: str, room: int) -> list[str]:
@@ -48,17 +32,16 @@ def fitted(image: Image.Image) -> Image.Image:
     return image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
 
 
-def heat(values: np.ndarray, size: tuple[int, int]) -> Image.Image:
-    """A map in colour, from no evidence (0 or less) to its own strongest."""
-    levels = np.clip(resized(values, size) * (255 / max(float(values.max()), 1e-12)), 0, 255)
-    image = Image.fromarray(levels.astype(np.uint8))
-    image.putpalette(PALETTE)
-    return image.convert("RGB")
-
-
 def overlay(photo: Image.Image, values: np.ndarray) -> Image.Image:
-    """On a grey copy, so that every colour in the panel belongs to the map."""
-    return Image.blend(photo.convert("L").convert("RGB"), heat(values, photo.size), OPACITY)
+    """The photo in its own colours, dimmed where there is no evidence, with lines around the strongest parts."""
+    levels = resized(values, photo.size) / max(float(values.max()), 1e-12)
+    light = DIMMED + (1 - DIMMED) * np.clip(levels / 0.6, 0, 1)
+    shown = Image.composite(photo, Image.new("RGB", photo.size), Image.fromarray((255 * light).astype(np.uint8)))
+    for level, colour in LINES.items():
+        inside = np.pad(levels > level, (0, 2), "edge")
+        edge = (inside[:-2, :-2] != inside[2:, :-2]) | (inside[:-2, :-2] != inside[:-2, 2:])
+        shown.paste(colour, mask=Image.fromarray(edge))
+    return shown
 
 
 def title_of(name: str) -> str:
@@ -82,7 +65,7 @@ def draw_figure(photo: Image.Image, diagnosis: Diagnosis, label: str, maps: dict
     def write(x: float, y: float, text: str, room: float, size: int = 15, fill: str = INK, right: bool = False) -> None:
         text, bold = printable(text[:200]), size > 20
         while (taken := length(text, size, bold)) > room and len(text) > 1:
-            text = text[: min(len(text) - 2, int(len(text) * room / taken))] + "…"
+            text = text[: min(len(text) - 2, int(len(text) * max(room, 0) / taken))] + "…"
         letter(draw, x - taken * right, y, text, fill, size, bold)
 
     write(GAP, GAP, str(diagnosis), width - 2 * GAP, 22)
@@ -99,9 +82,9 @@ def draw_figure(photo: Image.Image, diagnosis: Diagnosis, label: str, maps: dict
         draw.rectangle((GAP, y + 19, GAP + round(room * candidate.probability), y + 22), BAR)
     x = GAP + cell_width
     write(x, foot, f"Evidence for {display(label)}", width - x - GAP, 14)
-    figure.paste(overlay(Image.new("RGB", (room, 16), "gray"), np.linspace(0, 1, 256)[None]), (x, foot + 24))
+    figure.paste(overlay(Image.new("RGB", (room, 16), "#5f9445"), np.linspace(0, 1, 256)[None]), (x, foot + 24))
     write(x, foot + 44, "none", room, 13, MUTED)
-    write(x + room, foot + 44, "strongest in the map", room, 13, MUTED, right=True)
+    write(x + room, foot + 44, "strongest, inside the white line", room, 13, MUTED, right=True)
     for i, line in enumerate(notes):
         write(GAP, foot + 90 + 19 * i, line, width - GAP, 13, MUTED)
     return figure

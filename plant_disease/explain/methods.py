@@ -10,10 +10,9 @@ from PIL import Image
 from plant_disease.diagnosis.diagnoser import Diagnoser
 from plant_disease.diagnosis.observation import Observation
 from plant_disease.diagnosis.result import Diagnosis
-from plant_disease.diagnosis.runner import pooled
 from plant_disease.errors import UserError
-from plant_disease.explain import LIME_SAMPLES, METHODS
-from plant_disease.explain.cams import GRADCAM, Question
+from plant_disease.explain import DEFAULT_METHOD, LIME_SAMPLES, METHODS
+from plant_disease.explain.cams import Question
 from plant_disease.explain.explanation import Explanation
 from plant_disease.explain.figure import fitted
 from plant_disease.imaging.decode import Photo, name_of, read, squash
@@ -36,7 +35,7 @@ def one_pass(model: Diagnoser, photo: Photo, name: str | None = None) -> Passed:
     image = read(photo, name)
     pixels = squash(image, model.card.size)
     grids = model.runner.maps(pixels, alone=True)
-    seen = Observation.of(name or name_of(photo), pixels, pooled(grids), image.size, model.card.iace)
+    seen = model.observation_of(name or name_of(photo), pixels, grids, image.size)
     return Passed(fitted(image), pixels, grids, seen)
 
 
@@ -80,21 +79,30 @@ def explain(
     endings = ["", *(f"_{path}" for path in card.network_paths if paths and len(card.network_paths) > 1)]
     maps = {
         one + ending: values
-        for one in methods
+        for one in dict.fromkeys([*methods, *filter(None, (METHODS[one].basis for one in methods))])
         for ending, values in zip(endings, resolve_name(METHODS[one].code)(asked), strict=False)
     }
-    return Explanation(diagnosis, card.classes[number], maps, passed.shown, passed.pixels)
+    undrawn = [name for name in maps if name.partition("_")[0] not in methods]
+    return Explanation(diagnosis, card.classes[number], maps, passed.shown, passed.pixels, undrawn=undrawn)
+
+
+def default_map(model: Diagnoser, pixels: np.ndarray, grids: list[np.ndarray], label: str) -> np.ndarray:
+    asked = Question(model, pixels, grids, model.classes.index(label), 0, 0)
+    return np.asarray(resolve_name(METHODS[DEFAULT_METHOD].code)(asked)[0])
 
 
 def explain_together(
     model: Diagnoser, photos: Sequence[Passed], crop: str | None
 ) -> tuple[Diagnosis, list[Explanation]]:
-    """One answer for photos of one plant, and each photo's Grad-CAM of its class."""
+    """One answer for photos of one plant, and each photo's default map of its class."""
     found = model.diagnosis_of([one.observation for one in photos], model.known_crop(crop), 3)
-    weights = model.head.kernel[:, model.classes.index(found.label)]
     return found, [
         Explanation(
-            own, found.label, {"gradcam": GRADCAM.maps(one.grids, weights, model.card.size)[0]}, one.shown, one.pixels
+            own,
+            found.label,
+            {DEFAULT_METHOD: default_map(model, one.pixels, one.grids, found.label)},
+            one.shown,
+            one.pixels,
         )
         for one, own in zip(photos, found.photos or [found], strict=True)
     ]

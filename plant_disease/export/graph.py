@@ -13,7 +13,9 @@ import tensorflow as tf
 
 from plant_disease.diagnosis.folder import ModelFolder
 from plant_disease.diagnosis.quality import measures
+from plant_disease.diagnosis.regions import blemishes, region_features
 from plant_disease.diagnosis.verdict import Judge
+from plant_disease.explain.focus import cell_of, discoloured, focused
 from plant_disease.export import Format
 from plant_disease.export.convert import frozen
 from plant_disease.export.metadata import crop_rows, input_name
@@ -30,9 +32,10 @@ TF = SimpleNamespace(
     max=tf.reduce_max,
     mean=tf.reduce_mean,
     take=tf.gather,
+    concatenate=tf.concat,
     asarray=tf.cast,
     **{name: getattr(tf, name) for name in ("einsum", "exp", "sqrt", "square", "maximum", "minimum", "ones_like")},
-    **{name: getattr(tf, name) for name in ("argmax", "where", "logical_and", "logical_or")},
+    **{name: getattr(tf, name) for name in ("argmax", "where", "logical_and", "logical_or", "reshape")},
 )
 
 
@@ -42,9 +45,10 @@ def squash(photos: Any, size: int) -> Any:
     return whole(tf.image.resize(narrow, (size, size), antialias=True))
 
 
-def heat_maps(parts: list[Any], side: int) -> Any:
-    """Each path's [batch, height, width, maps] to their sum as [batch, maps, side, side], from 0 to 1."""
+def heat_maps(parts: list[Any], side: int, tint: Any, sick: Any) -> Any:
+    """Each path's [batch, height, width, maps] to their focused sum as [batch, maps, side, side], from 0 to 1."""
     heat = tf.transpose(tf.nn.relu(tf.add_n([tf.image.resize(part, (side, side)) for part in parts])), (0, 3, 1, 2))
+    heat = focused(heat, tf.transpose(tf.image.resize(tint, (side, side)), (0, 3, 1, 2)) * sick[..., None, None], TF)
     return heat / (tf.reduce_max(heat, (2, 3), keepdims=True) + 1e-6)
 
 
@@ -75,16 +79,22 @@ def serving_function(folder: ModelFolder, body: keras.Model, form: Format) -> An
         for number, short in reversed(list(enumerate(judge.flaws(measured), 1))):  # The first is the one to tell.
             flaw = tf.where(short, number, flaw)
         each = tf.stack([judge.within(probabilities, crop, TF) for crop in crops], 1)
-        novelty, flaws = (
-            tf.reshape(tf.tile(value[:, None], (1, len(crops))), (-1,)) for value in (head.novelty(features, TF), flaw)
+        blemish = blemishes(head, judge, head.logits(region_features(grids, TF), TF), TF)
+        novelty, flaws, blemish = (
+            tf.reshape(tf.tile(value[:, None], (1, len(crops))), (-1,))
+            for value in (head.novelty(features, TF), flaw, blemish)
         )
         verdict, reason = (
             tf.reshape(value, (-1, len(crops)))
-            for value in judge.rule(tf.reshape(each, (-1, len(card.classes))), novelty, flaws > 0, TF)
+            for value in judge.rule(tf.reshape(each, (-1, len(card.classes))), novelty, flaws > 0, blemish, TF)
         )
         parts = evidence(grids, tf.gather(np.ascontiguousarray(head.kernel.T), tf.argmax(each, 2)))
-        heat = heat_maps([part[..., :1] for part in parts], card.size)[:, 0]
-        coarse = heat_maps(parts, card.size // COARSER)
+        tint = discoloured(tf.nn.avg_pool2d(x * (1 / 255), cell_of(card.size), cell_of(card.size), "VALID"), TF)[
+            ..., None
+        ]
+        sick = tf.gather(judge.sick.astype(np.float32), tf.argmax(each, 2))
+        heat = heat_maps([part[..., :1] for part in parts], card.size, tint, sick[:, :1])[:, 0]
+        coarse = heat_maps(parts, card.size // COARSER, tint, sick)
         return [probabilities, verdict[:, 0], heat, reason[:, 0], flaw, each, verdict, coarse, reason]
 
     side = None if form.resizes else card.size

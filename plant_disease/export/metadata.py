@@ -14,16 +14,6 @@ from plant_disease.labels.label import Label
 from plant_disease.labels.notes import DISCLAIMER, note_on
 
 FLAWS = (None, *LIMITS)
-# By cause, in the order to show them. A cause is a flaw, a reason, a verdict, or one of the two about the crop.
-ADVICE = {
-    **{flaw: [advice] for flaw, advice in wording.RETAKE.items()},
-    "photos_disagree": [wording.ONE_PLANT],
-    "unknown_plant": [wording.UNFAMILIAR],
-    "other_crop": [wording.CHECK_THE_CROP],  # Unsure with no flaw, and the best class with no crop named is another's.
-    "several_crops": [wording.NAME_THE_CROP],  # Low confidence, and the best three classes are of more than one crop.
-    "low_confidence": [wording.MOVE_CLOSER, wording.MORE_LEAVES],
-    "not_a_leaf": [wording.MOVE_CLOSER],
-}
 IACE_NEEDED = (
     "REQUIRED, or the answers are wrong: after resizing, apply CLAHE (clip 2.0, 8x8 tiles) to L of LAB, convert back, "
     "then raise to gamma = clip(log 0.5 / log mean grey, 0.5, 2.0), with pixels in [0, 1]."
@@ -71,7 +61,8 @@ def metadata(card: Card, form: Format) -> dict[str, Any]:
         "flaws": FLAWS,
         "photo_limits": {flaw: round(float(limit), 4) for flaw, limit in judge.limits.items()},
         "max_novelty": card.max_novelty,
-        "advice": ADVICE,
+        "max_blemish": card.max_blemish,
+        "advice": wording.ADVICE,
         "caveats": wording.caveats_by_crop(card),
         "disclaimer": DISCLAIMER,
         "credits": card.training.credits,

@@ -6,11 +6,18 @@ from functools import cache
 from plant_disease.labels.names import NOT_A_LEAF, OTHER_PLANT, fold, key, table
 
 
+@cache
+def crop_names() -> dict[str, str]:
+    """Such as "Corn" for `Corn_(maize)`, so that a further condition of it belongs to the same crop."""
+    return {name.rpartition("___")[0]: row["crop"] for name, row in table().items()}
+
+
 class Label:
     """`Label.of("Tomato___Late_blight")` has the crop Tomato and the condition Late blight, and is sick."""
 
     def __init__(self, name: str) -> None:
         crop, _, condition = (" ".join(part.replace("_", " ").split()) for part in name.rpartition("___"))
+        crop = crop_names().get(name.rpartition("___")[0], crop)
         row = table().get(name, {"crop": crop, "condition": condition[:1].upper() + condition[1:] or name})
         self.name = name
         self.crop: str | None = row["crop"] or None

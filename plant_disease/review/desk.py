@@ -16,6 +16,7 @@ from plant_disease.explain.figure import overlay
 from plant_disease.explain.methods import find_class
 from plant_disease.files import as_text, prove_writable, write_text
 from plant_disease.imaging.inline import jpeg_url
+from plant_disease.labels.adopt import adopted
 from plant_disease.labels.crops import find_crop
 from plant_disease.labels.label import Label, display
 from plant_disease.labels.names import NOT_A_LEAF, OTHER_PLANT, joined, key
@@ -101,7 +102,7 @@ class Desk:
             raise UserError("a name has one colon, between the crop and the condition")
         if self.model.crops and not Label.of(label).crop:
             raise UserError(f'name the crop too, as in "{self.model.crops[0]}: {condition}"')
-        return label
+        return adopted(label, classes)
 
     def decide(self, number: int, text: str | None, skip: bool) -> dict[str, Any]:
         """Label a photo, or skip it; with neither, take back what was decided."""

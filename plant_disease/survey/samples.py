@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element
 from PIL import Image, ImageOps
 
 from plant_disease.errors import PhotoError
-from plant_disease.explain.cams import GRADCAM
 from plant_disease.explain.figure import overlay
+from plant_disease.explain.methods import default_map
 from plant_disease.imaging.decode import read, squash
 from plant_disease.imaging.inline import jpeg_url
 from plant_disease.labels.label import display
@@ -39,11 +39,10 @@ def figure(survey: Survey, leaf: Leaf) -> Element | None:
         return None
     pictures: list[Image.Image] = [ImageOps.pad(image, (SIDE, SIDE), color="white")]
     if leaf.label in model.classes:
-        grids, weights = (
-            model.runner.maps(squash(image, model.card.size)),
-            model.head.kernel[:, model.classes.index(leaf.label)],
+        pixels = squash(image, model.card.size)
+        heat = overlay(
+            ImageOps.contain(image, (SIDE, SIDE)), default_map(model, pixels, model.runner.maps(pixels), leaf.label)
         )
-        heat = overlay(ImageOps.contain(image, (SIDE, SIDE)), GRADCAM.maps(grids, weights, model.card.size)[0])
         pictures.append(ImageOps.pad(heat, (SIDE, SIDE), color="white"))
     for picture in pictures:
         picture.info = {}  # Pillow would write some of it into the thumbnail.

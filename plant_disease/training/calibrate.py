@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from sklearn.utils.extmath import randomized_svd
 
-from plant_disease.datasets.photos import FIELD, LAB, Photos
+from plant_disease.datasets.photos import FIELD, LAB, Photos, among
 from plant_disease.datasets.public import PUBLIC
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.head import Head, unit
@@ -18,7 +18,8 @@ from plant_disease.survey.error_rates import count_errors
 from plant_disease.training.caution import at_least, photo_limits, wary
 from plant_disease.training.linear import ENOUGH_VALIDATION, Linear, fit_linear, folds
 
-WANTED_ACCURACY = 0.9  # Among the photos that are diagnosed.
+WANTED_ACCURACY = 0.9  # Among the photos that are diagnosed,
+WANTED_OF_MANY = 0.92  # or this in a model of several sources, which is meant for yet others.
 LOWEST_THRESHOLD, HIGHEST_THRESHOLD = 0.5, 0.95
 EASY_THRESHOLD = 0.6  # For a model that is right often enough with none.
 LAB_ONLY_THRESHOLD = 0.9  # No field photo has checked the confidence of such a class.
@@ -41,29 +42,29 @@ def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
     return float(np.exp(minimize_scalar(loss, bounds=(-3, 4), method="bounded").x))
 
 
-def fit_threshold(confidence: np.ndarray, right: np.ndarray) -> float:
+def fit_threshold(confidence: np.ndarray, right: np.ndarray, wanted: float = WANTED_ACCURACY) -> float:
     """The lowest confidence above which enough answers are right.
 
     A few hundred rights and wrongs are noisy, so each is averaged with its calibrated confidence.
     """
     order = np.argsort(-confidence)
     running = np.cumsum((confidence + right)[order] / 2) / np.arange(1, len(order) + 1)
-    passing = order[running >= WANTED_ACCURACY]
+    passing = order[running >= wanted]
     if len(passing) == len(order):
         return EASY_THRESHOLD
     return float(np.clip(confidence[passing].min(initial=1), LOWEST_THRESHOLD, HIGHEST_THRESHOLD))
 
 
-def fit_thresholds(card: Card, probabilities: np.ndarray, labels: np.ndarray) -> Card:
-    """Lab-only classes, and crops whose diseases look alike, get their own thresholds; the others share one."""
+def fit_thresholds(card: Card, probabilities: np.ndarray, labels: np.ndarray, wanted: float = WANTED_ACCURACY) -> Card:
+    """Lab-only classes, and crops whose diseases look alike, get higher thresholds than the one that all share."""
     confidence, best = probabilities.max(1), probabilities.argmax(1)
     right, crops = best == labels, Judge(card).crops[best]
-    by_crop, kept = {}, np.ones(len(best), bool)
-    for crop in sorted(set(crops.tolist()) - {""}):
-        if (own := crops == crop).sum() >= ENOUGH_FIELD_PHOTOS:
-            by_crop[crop] = round(fit_threshold(confidence[own], right[own]), 4)
-            kept &= ~own | (confidence >= by_crop[crop])
-    shared = round(fit_threshold(confidence[kept], right[kept]), 4)
+    by_crop = {
+        crop: round(fit_threshold(confidence[own], right[own], wanted), 4)
+        for crop in set(crops.tolist()) - {""}
+        if (own := crops == crop).sum() >= ENOUGH_FIELD_PHOTOS
+    }
+    shared = round(fit_threshold(confidence, right, wanted), 4)
     unproven = card.lab_only if card.lab_only != card.classes else []
     own_limits = {
         label: max(by_crop.get(crop, 0), LAB_ONLY_THRESHOLD * (label in unproven))
@@ -71,6 +72,16 @@ def fit_thresholds(card: Card, probabilities: np.ndarray, labels: np.ndarray) ->
     }
     higher = {label: limit for label, limit in own_limits.items() if limit > shared}
     return replace(card, min_confidence=shared, min_confidence_by_class=higher)
+
+
+def harder_sources(sources: np.ndarray, right: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Those of `rows` whose sources score under the mean, if they are enough. A new source is at best like them.
+
+    Validation photos share their source's camera, so the easy sources would set limits that only they can meet.
+    """
+    scores = {name: right[rows & (sources == name)].mean() for name in set(sources[rows])}
+    harder = rows & among(sources, [name for name, score in scores.items() if score <= right[rows].mean()])
+    return harder if harder.sum() >= ENOUGH_VALIDATION else rows
 
 
 def familiar(layer: Linear, features: np.ndarray) -> Head:
@@ -100,12 +111,15 @@ def calibrate(card: Card, layer: Linear, photos: Photos, features: np.ndarray) -
     novelty = np.concatenate([one.novelty(features[held]) for one, _, held in trials])
     truth, field = labels[rows], photos.setting[rows] == FIELD
     chosen = field if field.sum() >= ENOUGH_FIELD_PHOTOS else np.ones(len(rows), bool)
+    counted = chosen
+    chosen = harder_sources(photos.dataset[rows], logits.argmax(1) == truth, chosen)
     head = replace(head, temperature=np.array(fit_temperature(logits[chosen], truth[chosen]), np.float32))
     probabilities = head.probabilities(logits)
     margin = 1 + 1 / np.sqrt(chosen.sum())  # With few photos, a good one may well lie beyond them all.
     limit = max(np.quantile(novelty[chosen], 0.98), np.quantile(novelty, 0.98)) * margin + 1e-6
-    card = replace(fit_thresholds(card, probabilities[chosen], truth[chosen]), max_novelty=float(limit))
-    card = replace(card, error_counts=count_errors(card, probabilities[chosen], truth[chosen]))
+    wanted = WANTED_OF_MANY if len(set(photos.dataset[rows][field])) > 1 else WANTED_ACCURACY
+    card = replace(fit_thresholds(card, probabilities[chosen], truth[chosen], wanted), max_novelty=float(limit))
+    card = replace(card, error_counts=count_errors(card, probabilities[counted], truth[counted]))
     if crossed:
         card = card.noting(cross_validation=summary(probabilities, truth).rounded())
     if len(rows) < ENOUGH_VALIDATION:

@@ -15,27 +15,42 @@ from plant_disease.datasets.photos import Photos, mapped
 from plant_disease.datasets.reading import read_each, readable
 from plant_disease.datasets.record import as_recorded
 from plant_disease.diagnosis.card import Card
-from plant_disease.diagnosis.folder import BACKBONE, QUICK, RANGES, SPLITS, WEIGHTS, write_folder
-from plant_disease.diagnosis.runner import Runner, prepare
+from plant_disease.diagnosis.folder import BACKBONE, MEMORY, QUICK, RANGES, SPLITS, WEIGHTS, write_folder
+from plant_disease.diagnosis.regions import blemishes, region_features
+from plant_disease.diagnosis.runner import Runner, pooled, prepare
+from plant_disease.diagnosis.verdict import Judge
 from plant_disease.errors import ExportError, UserError, require
-from plant_disease.evaluation.scores import held_out_parts, held_out_scores
+from plant_disease.evaluation.scores import crop_records, held_out_parts, held_out_scores
 from plant_disease.files import refuse_existing
 from plant_disease.imaging.decode import squash
 from plant_disease.imaging.sample import sample_leaf
 from plant_disease.labels.names import match
 from plant_disease.training.calibrate import calibrate
+from plant_disease.training.caution import slow_to_clear
 from plant_disease.training.checkpoint import BEST, STATE, Checkpoint
 from plant_disease.training.linear import Linear
+from plant_disease.training.memory import KEPT, Memory
 
 FAMILIAR_PHOTOS = 800  # Training photos that describe what the model knows.
 
 
 def calibrate_and_write(
-    out: Path, card: Card, layer: Linear, photos: Photos, features: np.ndarray, files: Mapping[str, bytes]
+    out: Path,
+    card: Card,
+    layer: Linear,
+    photos: Photos,
+    features: np.ndarray,
+    files: Mapping[str, bytes],
+    region_logits: np.ndarray | None = None,
 ) -> Card:
     card, head = calibrate(card, layer, photos, features)
-    card = replace(card, scores=held_out_scores(card, head, photos, features))
-    write_folder(out, card, head, files)
+    blemish: Any = 0
+    if region_logits is not None:
+        blemish = blemishes(head, Judge(card), region_logits)
+        card = slow_to_clear(card, head, photos, features, blemish)
+    card = card.noting(crops=crop_records(card, head, photos, features, blemish) or None)
+    card = replace(card, scores=held_out_scores(card, head, photos, features, blemish))
+    write_folder(out, card, head, {**files, MEMORY: Memory.of(photos, features, card.classes).to_bytes()})
     return card
 
 
@@ -81,18 +96,25 @@ def finish_weights(
     card: Card, weights: Mapping[str, np.ndarray], photos: Photos, out: Path, records: Mapping[str, bytes]
 ) -> Card:
     """A model folder from trained weights and the split photos that they were trained and chosen on."""
-    train = photos.side("train").shuffled(0)[:FAMILIAR_PHOTOS]
+    train = photos.side("train")
+    each = max(KEPT["train"], FAMILIAR_PHOTOS // len(train.rows_by("dataset", "label")))
+    train = train.at_most(0, train=each).shuffled(0)
     photos = Photos.join([train, photos.side("val", "test")])
     files = converted(card, weights, list(train.path))
     runner = Runner(files[BACKBONE], card)
-    photos, found = readable(photos, list(read_each(list(photos.path), card.size, runner.features, "Scoring")))
-    features = np.array(found)
     layer = weights["logits/kernel"].astype(np.float32), weights["logits/bias"]
+
+    def seen(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        maps = runner.maps(pixels)
+        return pooled(maps), np.einsum("rd,dc->rc", region_features([grid[None] for grid in maps]), layer[0]) + layer[1]
+
+    photos, found = readable(photos, list(read_each(list(photos.path), card.size, seen, "Scoring")))
+    features, regions = np.array([one[0] for one in found]), np.concatenate([one[1] for one in found])
     widths = [grid.shape[-1] for grid in runner.maps(squash(sample_leaf(), card.size))]
     if len(widths) > 1:
         alone = path_scores(card, layer, widths, photos, features)
         card = card.noting(paths_alone=alone)
-    return calibrate_and_write(out, card, layer, photos, features, {**files, **records})
+    return calibrate_and_write(out, card, layer, photos, features, {**files, **records}, regions)
 
 
 def finish(checkpoint: Checkpoint, photos: Photos, out: Path) -> Card:

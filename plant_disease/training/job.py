@@ -1,5 +1,6 @@
 """`train`, top to bottom: scan, decode, split, fit, calibrate, write."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -7,9 +8,13 @@ from plant_disease.datasets.cache import cached
 from plant_disease.datasets.photos import Photos
 from plant_disease.datasets.record import splits_csv, without_leaks_from
 from plant_disease.datasets.scan import Sources, scan
-from plant_disease.diagnosis.folder import SPLITS
+from plant_disease.diagnosis.folder import SPLITS, ModelFolder
 from plant_disease.errors import UnfinishedError, UserError, require
 from plant_disease.files import refuse_existing
+from plant_disease.labels.names import match
+from plant_disease.progress import log
+from plant_disease.survey.looks import Looks
+from plant_disease.training.add import add
 from plant_disease.training.checkpoint import Checkpoint
 from plant_disease.training.finish import calibrate_and_write, finish
 from plant_disease.training.head_only import backbone_files, fit_head, read_features
@@ -25,16 +30,42 @@ def train(data: Sources, subset: str | None, out: Path, origin: Origin, method: 
     if checkpoint.begun() and not method.resume:
         raise UserError(f"{checkpoint.path} holds an earlier run: add --resume to go on with it, or remove it")
     plan = make_plan(origin, method, checkpoint.begun())
-    photos = scan(data, subset).hashed()
+    photos = still_as_reviewed(scan(data, subset), data).hashed()
     if plan.parent:
         photos = without_leaks_from(photos, plan.parent.path / SPLITS)
-    if plan.recipe:
+        if not method.add and not origin.preset:
+            point_to_add(photos, plan.parent)
+    if method.add:
+        add(photos, plan, out)
+    elif plan.recipe:
         require("train", "Training a whole network", "keras")
         choose_backend()
         with checkpoint.held():
             train_whole(photos, plan, plan.recipe, checkpoint, out)
     else:
         train_head(photos, plan, out)
+
+
+def still_as_reviewed(photos: Photos, data: Sources) -> Photos:
+    """Without those of a review's list whose names have since gone to other photos."""
+    if not (outdated := {row for one in map(Path, data) if one.is_file() for row in Looks(one.parent).outdated()}):
+        return photos
+    kept = [
+        (os.path.realpath(path), label) not in outdated for path, label in zip(photos.path, photos.label, strict=True)
+    ]
+    if not all(kept):
+        log.warning(f"Left out {kept.count(False):,} photos that have been replaced since they were labelled.")
+    return photos[kept]
+
+
+def point_to_add(photos: Photos, parent: ModelFolder) -> None:
+    classes = parent.card.classes
+    shared = {found for label in photos.classes if (found := match(label, classes))}
+    if shared and (lost := len(classes) - len(shared)):
+        log.warning(
+            f"{parent.path.name} already knows {len(shared)} of these classes. The new model will not know its other "
+            f"{lost}; with --add it keeps them."
+        )
 
 
 def train_head(photos: Photos, plan: Plan, out: Path) -> None:

@@ -71,19 +71,24 @@ def choose_linear(
     return loosened(attempt)
 
 
-def folds(photos: Photos) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Masks of rows to fit on and to check on, over all but the test photos; none if validation alone is enough.
+def dealt_folds(photos: Photos, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Masks of rows to fit on and to check on, over all but the test photos.
 
     Copies and photos of one leaf stay on one side. A photo is not checked where its class is not fitted.
     """
-    if (photos.split == "val").sum() >= ENOUGH_VALIDATION:
-        return []
     usable, family = photos.split != "test", families(photos)
     by_class = pd.unique(family[usable][np.argsort(photos.label[usable], kind="stable")])
-    fold = pd.Index(by_class).get_indexer(family) % FOLDS
-    fitted = [usable & (fold != i) for i in range(FOLDS)]
+    fold = pd.Index(by_class).get_indexer(family) % count
+    fitted = [usable & (fold != i) for i in range(count)]
     pairs = [(fit, usable & ~fit & among(photos.label, photos.label[fit])) for fit in fitted]
-    return [(fit, held) for fit, held in pairs if held.any() and len(set(photos.label[fit])) > 1]
+    return [(fit, held) for fit, held in pairs if held.any()]
+
+
+def folds(photos: Photos) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Those for a new head; none if validation alone is enough."""
+    if (photos.split == "val").sum() >= ENOUGH_VALIDATION:
+        return []
+    return [(fit, held) for fit, held in dealt_folds(photos, FOLDS) if len(set(photos.label[fit])) > 1]
 
 
 def cross_validated_strength(

@@ -34,6 +34,7 @@ class Method:
     epochs: int | None = None
     seed: int = 0
     resume: bool = False
+    add: bool = False  # Keep the parent's classes, and fit the head on these photos beside them.
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,10 @@ def choose_backend() -> None:
 
 def is_head_only(origin: Origin, method: Method, resuming: bool) -> bool:
     whole_network = method.recipe or method.epochs or origin.teacher or resuming
+    if method.add:
+        if whole_network or origin.preset or method.head_only is False:
+            raise UserError("--add takes no --model, --fine-tune, --recipe, --epochs, --teacher or checkpoint")
+        return True
     if method.head_only and (whole_network or (origin.preset and origin.parent)):
         raise UserError(
             "--head-only takes one of --from and --model, and no --recipe, --epochs, --teacher or checkpoint"
@@ -95,7 +100,7 @@ def make_plan(origin: Origin, method: Method, resuming: bool) -> Plan:
     credits = parent.card.training.credits if parent else []
     card = card.noting(parent=sources[0], teacher=sources[1], seed=method.seed, credits=credits)
     if is_head_only(origin, method, resuming):
-        return Plan(card.noting(recipe="head-only"), None, parent, teacher, method.seed)
+        return Plan(card.noting(recipe="add" if method.add else "head-only"), None, parent, teacher, method.seed)
     return Plan(
         card.noting(recipe=recipe.to_dict(), summary=recipe.about or None), recipe, parent, teacher, method.seed
     )

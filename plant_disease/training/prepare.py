@@ -9,6 +9,7 @@ from plant_disease.datasets.sides import SPLITS
 from plant_disease.datasets.split import split
 from plant_disease.diagnosis.card import Card
 from plant_disease.errors import UserError
+from plant_disease.labels.label import Label
 from plant_disease.progress import log
 
 
@@ -30,6 +31,8 @@ def usable_split(photos: Photos, seed: int, drop_conflicts: bool = False) -> Pho
         )
     if unchecked := sorted(trained - set(photos.side("val").label)):
         log.warning(f"No validation photos, so their confidence is unchecked: {', '.join(unchecked[:20])}")
+    if not any(Label.of(name).healthy for name in trained):
+        log.info('No class has the word "healthy" in its name, so answers and surveys take each for a disease.')
     counts = Counter(photos.split)
     log.info(f"{len(trained)} classes: " + ", ".join(f"{counts[side]:,} {side}" for side in SPLITS))
     return photos

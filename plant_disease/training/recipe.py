@@ -8,6 +8,8 @@ from plant_disease.diagnosis.card import Card
 from plant_disease.errors import UserError
 from plant_disease.models.networks import preset_card
 
+PARENT = "from"  # In a blend, the model that the run starts from.
+
 
 def one_of(name: str, value: str, *allowed: str) -> None:
     if value not in allowed:
@@ -38,6 +40,7 @@ class Start:
     warm_head: bool = False
     fix_statistics: bool = False
     freeze_up_to: str | None = None
+    blend: dict[str, float] = field(default_factory=dict)  # Shares of earlier stages, and of PARENT.
     join: bool = False  # In place of any steps, fit one head for paths that were trained apart.
 
 
@@ -103,7 +106,12 @@ class Stage:
     teaches: bool = False  # It starts afresh, and is the later stages' teacher instead.
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"[\w-]+", self.name) or self.recipe.stages or self.recipe.start.join:
+        if (
+            not re.fullmatch(r"[\w-]+", self.name)
+            or self.name == PARENT
+            or self.recipe.stages
+            or self.recipe.start.join
+        ):
             raise UserError(f"a stage needs a one-word name, and has no stages or join; received {self.name!r}")
 
     def card(self, run: Card) -> Card:
@@ -131,6 +139,12 @@ class Recipe:
     def __post_init__(self) -> None:
         if len({stage.name for stage in self.stages}) < len(self.stages):
             raise UserError("each stage of a recipe needs a name of its own")
+        earlier = {PARENT}
+        for stage in (*self.stages, None) if self.stages else ():
+            blend = (stage.recipe if stage else self).start.blend
+            if set(blend) - earlier or min(blend.values(), default=1) <= 0:
+                raise UserError(f"a blend takes shares above 0 of {', '.join(sorted(earlier))}; received {blend}")
+            earlier |= {stage.name} if stage and not stage.teaches else set()
 
     def changed(self, **changes: Any) -> "Recipe":
         """With these fields changed, each in whichever group has it."""

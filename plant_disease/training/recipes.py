@@ -50,14 +50,40 @@ FIELD_STAGE = FIELD.changed(
     warm_head=True,
     freeze_up_to="block_3_project_BN",
 )
-FIELD_CPU = FIELD_STAGE.changed(
+TAUGHT = FIELD_STAGE.changed(
+    emphasis=FIELD_STAGE.draw.emphasis | {"plantdoc": 2.0}, augment=0.85, lessons="siglip", feature_weight=4.0
+)
+
+
+def mobilenet_at(size: int, recipe: Recipe, **changes: Any) -> Stage:
+    return Stage(f"{size}px", recipe.changed(options={"size": size}, **changes), "mobilenetv2")
+
+
+BOTH_PATHS = TAUGHT.changed(
+    epochs=2,
+    pretrained_rate=5e-5,
+    blend={"from": 0.35, "192px": 0.5, "224px": 0.15},
+    freeze_up_to="block_12_project_BN",
+    emphasis=TAUGHT.draw.emphasis | {"plantdoc": 1.0, "Cassava": 2.0},
+    augment=0.6,
+    paste=0.3,
+)
+FIELD_CPU = FIELD_STAGE.changed(  # The last stage only blends: any further step loses on web photos.
+    blend={"from": 0.22, "192px": 0.58, "both": 0.2},
+    epochs=1,
+    epoch_photos=32,
+    learning_rate=0.0,
+    pretrained_rate=None,
+    about="From the earlier field model. It learned all sources in stages, with SigLIP's features as a teacher, and "
+    "its weights are a mean of those stages' and the first ones.",
     stages=(
-        Stage(
-            "160px",
-            FIELD_STAGE.changed(epochs=4, pretrained_rate=3e-4, final_rate=0.5, options={"size": 160}),
-            "mobilenetv2",
+        mobilenet_at(160, FIELD_STAGE, epochs=4, pretrained_rate=3e-4, final_rate=0.5),
+        mobilenet_at(192, TAUGHT, epochs=11, pretrained_rate=2.5e-4, final_rate=0.15),
+        mobilenet_at(
+            224, TAUGHT, epochs=5, pretrained_rate=1.5e-4, final_rate=0.15, mix=0.25, blend={"from": 1, "160px": 1}
         ),
-    )
+        Stage("both", BOTH_PATHS),
+    ),
 )
 MOBILENET = TUNED.changed(
     batch=32,

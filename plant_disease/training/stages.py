@@ -16,7 +16,8 @@ from plant_disease.training.checkpoint import STATE, Checkpoint, Progress
 from plant_disease.training.engine import find_engine
 from plant_disease.training.lessons import lessons_for
 from plant_disease.training.network import train_network
-from plant_disease.training.recipe import Recipe
+from plant_disease.training.recipe import PARENT, Recipe
+from plant_disease.training.start import blended
 
 
 def train_stages(
@@ -31,12 +32,17 @@ def train_stages(
     """`photos` are cached and split. Whatever the checkpoint already holds is not done again."""
     if find_engine().host == 0 and not checkpoint.begun():
         checkpoint.create(card, splits_csv(photos))
-    done: list[Trained] = []
+    done = {PARENT: parent} if parent else {}
 
-    def parents(network: Card) -> list[Trained]:
-        """The run's parent, and the earlier stages that trained one of this network's paths."""
-        related = [one for one in done if set(one.card.network_paths) & set(network.network_paths)]
-        return [parent, *related] if parent else related
+    def parents(network: Card, part: Recipe) -> list[Trained]:
+        """The run's parent; then the recipe's blend, or else the stages that trained one of this network's paths."""
+        related = [
+            one for one in done.values() if one is parent or set(one.card.network_paths) & set(network.network_paths)
+        ]
+        if not (names := [name for name in done if name in part.start.blend]):
+            return related
+        mean = blended([done[name] for name in names], [part.start.blend[name] for name in names])
+        return [parent, mean] if parent else [mean]
 
     @cache
     def lessons(preset: str) -> Lessons:
@@ -51,13 +57,13 @@ def train_stages(
         log.info(f"Stage {number} of {len(recipe.stages) + 1}: {stage.name}")
         weights, progress = own.load(STATE) if own.has(STATE) else ({}, Progress())
         if len(progress.history) < stage.recipe.length.epochs:
-            given = ([], None) if stage.teaches else (parents(its_card), teacher_in(stage.recipe))
+            given = ([], None) if stage.teaches else (parents(its_card, stage.recipe), teacher_in(stage.recipe))
             weights = train_network(photos, its_card, stage.recipe, own, seed + number, *given)
             keras.backend.clear_session()
         if stage.teaches:
             teacher = Trained(its_card, weights)
         else:
-            done.append(Trained(its_card, weights))
+            done[stage.name] = Trained(its_card, weights)
     if recipe.stages:
         log.info("Last stage")
-    train_network(photos, card, recipe, checkpoint, seed, parents(card), teacher_in(recipe))
+    train_network(photos, card, recipe, checkpoint, seed, parents(card, recipe), teacher_in(recipe))

@@ -59,6 +59,30 @@ def inherit(model: keras.Model, card: Card, parent: Trained) -> tuple[list[keras
     return [layer for layer in model.layers if layer.name in filled], has_head
 
 
+def blended(models: Sequence[Trained], shares: Sequence[float]) -> Trained:
+    """The last model, with each weight the mean over those that have it (Wortsman et al. 2022).
+
+    Models fine-tuned from one start lie in one valley of the loss, and their mean keeps more of what that start knew.
+    """
+    last, mean = models[-1], {}
+
+    def own(one: Trained, name: str) -> np.ndarray | None:
+        if name.startswith("extra/") or (name.startswith("logits/") and one.card.classes != last.card.classes):
+            return None
+        if name == "logits/kernel" and one.card.network_paths == last.card.network_paths[1:]:  # The first has no say.
+            return np.pad(one.arrays[name], ((len(last.arrays[name]) - len(one.arrays[name]), 0), (0, 0)))
+        return one.arrays.get(name)
+
+    for name, value in last.arrays.items():
+        found = zip((own(one, name) for one in models), shares, strict=True)
+        parts = [
+            (part.astype("float32"), share) for part, share in found if part is not None and part.shape == value.shape
+        ]
+        values, weights = zip(*parts or [(value, 1)], strict=True)
+        mean[name] = np.average(values, 0, weights).astype(values[0].dtype)
+    return Trained(last.card, mean)
+
+
 def few_of(train: Photos, seed: int) -> Photos:
     """Enough photos of each class to fit a head on."""
     return train.at_most(seed, train=max(WARM_PHOTOS // len(train.rows_by("dataset", "label")), 2))

@@ -3,7 +3,7 @@
 import { blank } from "./photo.js";
 import { whenAndWhere } from "./wording.js";
 
-// Points along matplotlib's "inferno", as in the command's figures.
+// Points along matplotlib's "inferno", which rises evenly in lightness.
 const PALETTE = ["#000004", "#210c4a", "#57106e", "#8a226a", "#bc3754", "#e45a31", "#f98e09", "#f9cb35", "#fcffa4"];
 export const GRADIENT = `linear-gradient(to right, ${PALETTE})`;
 const PANEL = 420, GAP = 20, WIDTH = 2 * PANEL + 3 * GAP, MUTED = "#4a544d";
