@@ -71,13 +71,15 @@ def test_the_folded_graph_is_the_same_network(leaf):
 
 @pytest.mark.parametrize("preset", ["mobilenetv2", "resnet18", "dinov2-small", "siglip"])
 def test_pretrained_features_know_a_photo_when_mirrored(shared, preset):
-    card = preset_card(preset, ["a", "b"], size=112)
+    card = preset_card(preset, ["a", "b"], size=224 if preset == "siglip" else 112)  # It was trained at one size.
     model = build(card)
     try:
         load_pretrained(model, card)
     except WeightsError as error:
         pytest.skip(str(error))
-    photos = np.array([prepare(squash(read(path), 112), card) for path in sorted((shared / "nonleaf").iterdir())[::50]])
+    photos = np.array(
+        [prepare(squash(read(path), card.size), card) for path in sorted((shared / "nonleaf").iterdir())[::50]]
+    )
     cut = np.array([np.pad(photo[16:, :15:-1], ((0, 16), (0, 16), (0, 0)), "reflect") for photo in 1.0 * photos**1.5])
     first, second = (np.asarray(with_features(model)(batch)[1]) for batch in (photos, cut))
     assert (

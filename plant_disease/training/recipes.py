@@ -94,13 +94,6 @@ MOBILENET = TUNED.changed(
     source_size=256,
     fix_statistics=False,
 )
-HARD_CROPS = MOBILENET.changed(
-    epochs=10,
-    pretrained_rate=5e-4,
-    augment=0.6,
-    mix=0.15,
-    emphasis={"Tomato": 2.5, "Corn": 3, "Potato": 2, "Apple": 1.5},
-)
 RESIDUAL = MOBILENET.changed(epochs=2, optimizer="muon", learning_rate=4e-3, augment=0.2, residual_crop=32)
 MOBRES_CPU = Recipe().changed(
     stages=(Stage("mobilenet", MOBILENET, "mobres-mobilenet"), Stage("residual", RESIDUAL, "mobres-residual")),
