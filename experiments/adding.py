@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from experiments.common.aside import ELSEWHERE, UNKNOWN_CROP, as_list, set_aside, unused
+from experiments.common.looks import diagnosed, looks_at
 from experiments.common.results import Row, gain, method, not_run, share
 from experiments.common.setting import Setting, run
 from experiments.common.walks import held_out
@@ -28,20 +29,16 @@ NEW, OLD = "After adding 20 photos a class", "The old classes afterwards"
 EACH, TIMED = 20, 200
 
 
-def looks_at(model: Diagnoser, photos: Photos) -> list[Observation]:
-    return [look for look in model.observe_many(photos.path) if isinstance(look, Observation)]
-
-
 def answers(model: Diagnoser, photos: Photos, looks: list[Observation], named: bool) -> tuple[np.ndarray, np.ndarray]:
     """Which are right, and which are diagnosed."""
     crops = [Label.of(label).crop if named else None for label in photos.label]
-    found = [model.diagnosis_of([look], crop, 1) for look, crop in zip(looks, crops, strict=True)]
-    return photos.label == [one.label for one in found], np.array([one.verdict == "diagnosed" for one in found])
+    best, _, given = diagnosed(model, looks, crops)
+    return best == photos.label, given
 
 
-def verdict_rows(table: str, row: str, right: np.ndarray, diagnosed: np.ndarray) -> Iterator[Row]:
-    yield share(table, row, "diagnosed", diagnosed)
-    yield share(table, row, "right of those", right[diagnosed])._replace(photos=None)
+def verdict_rows(table: str, row: str, right: np.ndarray, given: np.ndarray) -> Iterator[Row]:
+    yield share(table, row, "diagnosed", given)
+    yield share(table, row, "right of those", right[given])._replace(photos=None)
 
 
 def added(parent: str, photos: Photos, out: Path) -> float:
@@ -56,7 +53,8 @@ def adding(setting: Setting, test: Photos, crops: Photos, elsewhere: Photos) -> 
     parent = load(name := setting.b or "field")
     test = test.of_classes(parent.classes)
     parts = {"PlantDoc": test[test.dataset == "plantdoc"], "other sources": test[test.dataset != "plantdoc"]}
-    olds = {part: (own, looks_at(parent, own)) for part, own in parts.items() if own}
+    olds = {part: (own, looks_at(parent, own.path)) for part, own in parts.items() if own}
+    before = {part: answers(parent, old, seen, False)[0] for part, (old, seen) in olds.items()}
     with TemporaryDirectory() as folder:
         for photos, named in ((crops, False), (elsewhere, True)):
             for source in photos.datasets:
@@ -65,15 +63,15 @@ def adding(setting: Setting, test: Photos, crops: Photos, elsewhere: Photos) -> 
                 rest = own[~among(own.path, taught.path) & ~among(own.group, set(taught.group) - {""})]
                 added(name, taught, Path(folder, source))
                 model, row = load(Path(folder, source)), source + ", crop named" * named
-                right, diagnosed = answers(model, rest, looks := looks_at(model, rest), named)
+                right, given = answers(model, rest, looks := looks_at(model, rest.path), named)
                 yield share(NEW, row, "top-1", right)
                 yield share(NEW, row, "on the unused half", right[unused(rest)])._replace(photos=None)
-                yield from verdict_rows(NEW, row, right, diagnosed)
+                yield from verdict_rows(NEW, row, right, given)
                 if named:
                     yield share(NEW, row, "top-1 before", answers(parent, rest, looks, named)[0])
                 for part, (old, seen) in olds.items():
                     after, row = answers(model, old, seen, False), f"{source} added: {part}"
-                    yield gain(OLD, row, "over the parent", after[0], answers(parent, old, seen, False)[0])
+                    yield gain(OLD, row, "over the parent", after[0], before[part])
                     yield from verdict_rows(OLD, row, *after)
         if not (many := Photos.join([crops, elsewhere]).shuffled(setting.seed)[:TIMED]):
             yield not_run(NEW, "all", "A has no index.csv with photos that are set aside")

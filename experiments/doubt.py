@@ -14,6 +14,7 @@ import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter
 
 from experiments.common.aside import ELSEWHERE, UNKNOWN_CROP, UNKNOWN_DISEASE, set_aside, unused
+from experiments.common.looks import diagnosed, looks_at
 from experiments.common.results import Row, method, share
 from experiments.common.setting import Setting, run
 from plant_disease import load
@@ -53,7 +54,7 @@ SPOILS: dict[str, Callable[[Image.Image], Image.Image]] = {
 def spoiled(model: Diagnoser, photos: Photos) -> Iterator[Row]:
     images = [read(path).resize((224, 224)) for path in photos.path]
     for name, spoil in SPOILS.items():
-        looks = [look for look in model.observe_many(map(spoil, images)) if isinstance(look, Observation)]
+        looks = looks_at(model, map(spoil, images))
         found = [model.diagnosis_of([look], None, 1) for look in looks]
         right = photos.label == [one.label for one in found]
         features = np.array([look.features for look in looks])
@@ -71,18 +72,6 @@ def spoiled(model: Diagnoser, photos: Photos) -> Iterator[Row]:
             yield share(SPOILED_TABLE, name, f"rightly diagnosed{ending}", given & right)
             yield share(SPOILED_TABLE, name, f"wrongly diagnosed{ending}", given & ~right)
     yield method(SPOILED_TABLE, "Spoiled at 224 px; a long photo is one repeated. The limits were set on validation.")
-
-
-def diagnosed(model: Diagnoser, looks: list[Observation], crops: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each photo's best class, its confidence, and whether that is a diagnosis."""
-    found = [
-        model.diagnosis_of([look], crop, 1)
-        for look, crop in zip(looks, np.broadcast_to(crops, len(looks)), strict=True)
-    ]
-    best, confidence, given = zip(
-        *((one.label, one.confidence, one.verdict == "diagnosed") for one in found), strict=True
-    )
-    return np.array(best, object), np.array(confidence), np.array(given)
 
 
 def known_rows(model: Diagnoser, name: str, photos: Photos, looks: list[Observation]) -> Iterator[Row]:
@@ -124,9 +113,6 @@ def branches(photos: Photos, seed: int) -> Iterator[Image.Image]:
 def doubt(setting: Setting, test: Photos, elsewhere: Photos, crops: Photos, diseases: Photos) -> Iterator[Row]:
     model = load(setting.b or "field")
 
-    def looks_at(photos: Any) -> list[Observation]:
-        return [look for look in model.observe_many(photos) if isinstance(look, Observation)]
-
     test = test.of_classes(model.classes)
     field, plantdoc = test.setting == FIELD, test.dataset == "plantdoc"
     known = {
@@ -137,9 +123,9 @@ def doubt(setting: Setting, test: Photos, elsewhere: Photos, crops: Photos, dise
     known |= {"sources never trained on": elsewhere, "their unused half": elsewhere[unused(elsewhere)]}
     for name, part in known.items():
         if part := part.of_classes(model.classes):
-            yield from known_rows(model, name, part, looks_at(part.path))
+            yield from known_rows(model, name, part, looks_at(model, part.path))
     for name, part in {"unknown crops": crops, "unknown diseases": diseases}.items():
-        if looks := looks_at(part.path):
+        if looks := looks_at(model, part.path):
             yield from unknown_rows(model, name, looks)
             if rest := list(compress(looks, unused(part))):
                 yield from unknown_rows(model, f"{name}, the unused half", rest)
@@ -147,10 +133,10 @@ def doubt(setting: Setting, test: Photos, elsewhere: Photos, crops: Photos, dise
                 yield from unknown_rows(
                     model, f"{name}, crop named", looks, mapped(part.label, lambda one: Label.of(one).crop)
                 )
-    if looks := looks_at(test.path[test.setting == OTHER]):
+    if looks := looks_at(model, test.path[test.setting == OTHER]):
         yield from unknown_rows(model, "non-leaves", looks)
         yield from unknown_rows(model, "non-leaves, tomato named", looks, "Tomato")
-    if looks := looks_at(branches(test[field], setting.seed)):
+    if looks := looks_at(model, branches(test[field], setting.seed)):
         best, _, given = diagnosed(model, looks, None)
         yield share(
             HEALTHY_TABLE, "one sick leaf among nine", "sick photos diagnosed healthy", given & is_healthy(best)

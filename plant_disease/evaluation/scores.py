@@ -15,6 +15,8 @@ from plant_disease.evaluation.metrics import summary
 from plant_disease.labels.crops import crops_of
 from plant_disease.labels.label import Label
 
+Scorer = Callable[[np.ndarray], Scores]  # The scores of any rows of some photos.
+
 
 def scores(probabilities: np.ndarray, verdicts: np.ndarray, labels: np.ndarray) -> Scores:
     right = (probabilities.argmax(1) == labels)[verdicts == DIAGNOSED]
@@ -33,26 +35,19 @@ def held_out_parts(photos: Photos) -> dict[str, np.ndarray]:
     return {f"{dataset}/{side}": rows for (dataset, side), rows in parts if side != "train"}
 
 
-def scorer(card: Card, head: Head, photos: Photos, features: np.ndarray, blemish: Any) -> Callable[[Any], Scores]:
-    """A way to the scores of any rows."""
+def scorer(card: Card, head: Head, photos: Photos, features: np.ndarray, blemish: Any = 0) -> Scorer:
     probabilities, labels = head.probabilities(head.logits(features)), photos.class_numbers(card.classes)
     verdicts = Judge(card).verdicts(probabilities, head.novelty(features), blemish=blemish)
     return lambda rows: scores(probabilities[rows], verdicts[rows], labels[rows]).rounded()
 
 
-def held_out_scores(
-    card: Card, head: Head, photos: Photos, features: np.ndarray, blemish: Any = 0
-) -> dict[str, Scores]:
-    scores_of = scorer(card, head, photos, features, blemish)
+def held_out_scores(photos: Photos, scores_of: Scorer) -> dict[str, Scores]:
     return {part: scores_of(rows) for part, rows in held_out_parts(photos).items()}
 
 
-def crop_records(card: Card, head: Head, photos: Photos, features: np.ndarray, blemish: Any) -> dict[str, CropRecord]:
+def crop_records(card: Card, photos: Photos, scores_of: Scorer) -> dict[str, CropRecord]:
     """`photos` hold at least one training photo of each data set and class."""
-    scores_of, crops = (
-        scorer(card, head, photos, features, blemish),
-        mapped(photos.label, lambda one: Label.of(one).crop),
-    )
+    crops = mapped(photos.label, lambda one: Label.of(one).crop)
     field, found = photos.setting == FIELD, {}
     for crop in crops_of(card.classes):
         train, test = ((crops == crop) & (photos.split == side) for side in ("train", "test"))

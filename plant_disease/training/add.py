@@ -16,7 +16,7 @@ from plant_disease.diagnosis.records import Addition, Change
 from plant_disease.diagnosis.runner import Runner
 from plant_disease.diagnosis.verdict import Judge
 from plant_disease.errors import UserError
-from plant_disease.evaluation.scores import held_out_scores, scores
+from plant_disease.evaluation.scores import held_out_scores, scorer, scores
 from plant_disease.imaging.decode import squash
 from plant_disease.labels.adopt import adopted
 from plant_disease.labels.label import display
@@ -47,20 +47,19 @@ def add(photos: Photos, plan: Plan, out: Path) -> None:
     views, labels, plain = views_of(train), train.class_numbers(card.classes), views_of(photos)[:, 0]
     features = views[:, 0]
 
-    before, rehearsed = parent.head, memory[~memory.held]
-    rehearsal = Rehearsal(calibrated(before), rehearsed.features, len(card.classes))
+    rehearsed, checks = memory[~memory.held], memory[memory.held]
+    rehearsal = Rehearsal(calibrated(parent.head), rehearsed.features, len(card.classes))
     head = familiar(rehearsal.fit(views, labels), np.r_[rehearsed.features, features])
-    card = replace(card, max_novelty=novelty_limit(parent, head, memory[memory.held].features))
+    card = replace(card, max_novelty=novelty_limit(parent, head, checks.features))
 
     held, probabilities = held_back(rehearsal, train, views, labels)
     local = change(parent, card, head, features[held], labels[held], probabilities)
     if len(held):  # A survey needs a new crop's own error rates. A known crop keeps those from more photos.
         card = replace(card, error_counts=count_errors(card, probabilities, labels[held]) | card.error_counts)
-    checks = memory[memory.held]
     known = change(parent, card, head, checks.features, checks.labels, head.probabilities(head.logits(checks.features)))
     added = Addition(card.classes[len(old) :], len(train), local, known)
     card = replace(card, training=replace(plan.card.training, added=added))
-    card = replace(card, scores=held_out_scores(card, head, photos, plain))
+    card = replace(card, scores=held_out_scores(photos, scorer(card, head, photos, plain)))
     files[MEMORY] = (memory + Memory.of(photos, plain, card.classes)).to_bytes()
     write_folder(out, card, head, files | {SPLITS: extended_record(photos, parent.path / SPLITS)})
 

@@ -20,7 +20,7 @@ from plant_disease.diagnosis.regions import blemishes, region_features
 from plant_disease.diagnosis.runner import Runner, pooled, prepare
 from plant_disease.diagnosis.verdict import Judge
 from plant_disease.errors import ExportError, UserError, require
-from plant_disease.evaluation.scores import crop_records, held_out_parts, held_out_scores
+from plant_disease.evaluation.scores import crop_records, held_out_parts, held_out_scores, scorer
 from plant_disease.files import refuse_existing
 from plant_disease.imaging.decode import squash
 from plant_disease.imaging.sample import sample_leaf
@@ -48,8 +48,9 @@ def calibrate_and_write(
     if region_logits is not None:
         blemish = blemishes(head, Judge(card), region_logits)
         card = slow_to_clear(card, head, photos, features, blemish)
-    card = card.noting(crops=crop_records(card, head, photos, features, blemish) or None)
-    card = replace(card, scores=held_out_scores(card, head, photos, features, blemish))
+    scores_of = scorer(card, head, photos, features, blemish)
+    card = card.noting(crops=crop_records(card, photos, scores_of) or None)
+    card = replace(card, scores=held_out_scores(photos, scores_of))
     write_folder(out, card, head, {**files, MEMORY: Memory.of(photos, features, card.classes).to_bytes()})
     return card
 

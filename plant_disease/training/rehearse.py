@@ -25,9 +25,9 @@ class Rehearsal:
         self.remembered, self.centre = remembered, remembered.mean(0)
         self.logits = remembered @ self.kernel + self.bias
         offsets = remembered - self.centre
-        self.spread = offsets.T @ offsets / len(offsets)
-        self.spread[np.diag_indices_from(self.spread)] += SHRINK * self.spread.diagonal().mean() + 1e-8
-        self.factor = cho_factor(self.spread)
+        spread = offsets.T @ offsets / len(offsets)
+        spread[np.diag_indices_from(spread)] += SHRINK * spread.diagonal().mean() + 1e-8
+        self.factor = cho_factor(spread)
 
     def directions(self, features: np.ndarray) -> np.ndarray:
         """Those in which these photos differ most from the remembered ones, scaled so that the latter vary by 1.
