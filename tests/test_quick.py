@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 import plant_disease
 from plant_disease.diagnosis.card import Card
-from plant_disease.diagnosis.close_call import close_call
+from plant_disease.diagnosis.close_call import close_calls
 from plant_disease.diagnosis.folder import BACKBONE, QUICK, ModelFolder, write_folder
 from plant_disease.diagnosis.head import Head
-from plant_disease.diagnosis.runner import Runner, pooled
+from plant_disease.diagnosis.runner import Runner
 from plant_disease.diagnosis.verdict import Judge
 from plant_disease.errors import UserError
 from plant_disease.export import quick
@@ -103,7 +103,7 @@ def test_main_directions_are_the_fewest_that_hold_the_variance():
 def test_a_close_call_is_near_a_threshold_or_a_tie(probabilities, max_novelty, close):
     head = Head(2 * np.eye(3), np.zeros(3), np.array(2.0), np.zeros(3), np.zeros((3, 1)))
     judge = Judge(replace(CARD, max_novelty=max_novelty))
-    assert close_call(head, judge, [np.log(probabilities)[None, None]]) is close
+    assert close_calls(head, judge, np.log([probabilities]), np.zeros(1)).tolist() == [close]
 
 
 def test_a_folder_without_a_quick_backbone_runs_in_float(leaf):
@@ -119,7 +119,7 @@ def test_real_photos_get_the_float_verdict_alone_and_in_a_folder(quickened, shar
     rerun = [one == other for one, other in zip(found, wanted, strict=True)]
     assert 0 < np.mean(rerun) < 0.2
     pixels = squash(read(photos[rerun.index(True)]), model.card.size)
-    assert (model.runner.features(pixels) != pooled(model.runner.one_pass(pixels))).any()
+    assert (model.observe(pixels).features != model.runner.features(pixels)).any()
 
 
 @pytest.mark.parametrize("method", ["gradcam", "lime"])

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -53,19 +53,23 @@ def predict(
             raise UserError(f"no photos in {', '.join(empty)}")
         complain(f"No photos in {', '.join(empty)}")
     total = sum(1 for _ in find_photos(photos)) if sys.stderr.isatty() else None
-    table, failed, joined = Table(loaded.classes, top is not None), False, []
+    table, failed = Table(loaded.classes, top is not None), False
 
-    def answers() -> Iterator[Diagnosis | Failure]:
+    def joint_answer() -> Iterator[Diagnosis | Failure]:
+        joined = []
         for seen in track(loaded.observe_many(find_photos(photos)), "Diagnosing", total):
-            if together and not isinstance(seen, Failure):
-                joined.append(seen)
+            if isinstance(seen, Failure):
+                yield seen
             else:
-                yield seen if isinstance(seen, Failure) else loaded.diagnosis_of([seen], crop, top or 3)
+                joined.append(seen)
         if joined:
             yield loaded.diagnosis_of(joined, crop, top or 3)
 
+    def own_answers() -> Iterable[Diagnosis | Failure]:
+        return track(loaded.diagnose_many(find_photos(photos), crop, top or 3), "Diagnosing", total)
+
     with csv_writer(csv) if csv else nullcontext() as write_row:
-        for found in answers():
+        for found in joint_answer() if together else own_answers():
             if isinstance(found, Failure):
                 failed = True
                 complain(found.error)

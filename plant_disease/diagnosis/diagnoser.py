@@ -3,16 +3,18 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain, compress
 
 import numpy as np
 
 from plant_disease.diagnosis import wording
-from plant_disease.diagnosis.close_call import close_call
+from plant_disease.diagnosis.batching import batchwise
+from plant_disease.diagnosis.close_call import close_calls
 from plant_disease.diagnosis.folder import BACKBONE, DEFAULT, QUICK, ModelFolder
-from plant_disease.diagnosis.observation import Observation, originals
-from plant_disease.diagnosis.regions import blemish_of
+from plant_disease.diagnosis.observation import Observation, Pass, originals, thumbnail
+from plant_disease.diagnosis.quality import qualities
+from plant_disease.diagnosis.regions import blemishes_of
 from plant_disease.diagnosis.result import Candidate, Diagnosis, Failure
 from plant_disease.diagnosis.runner import Runner, pooled
 from plant_disease.diagnosis.together import join
@@ -40,7 +42,7 @@ class Diagnoser:
         self.card, self.head = self.folder.card, self.folder.head
         self.judge = Judge(self.card)
         quick = self.folder.read(QUICK) if QUICK in self.card.checksums and not exact else None
-        self.runner = Runner(self.folder.read(BACKBONE), self.card, quick, partial(close_call, self.head, self.judge))
+        self.runner = Runner(self.folder.read(BACKBONE), self.card, quick)
         self.caveats = wording.caveats_by_crop(self.card)
 
     @property
@@ -59,9 +61,8 @@ class Diagnoser:
     def diagnose_many(self, photos: Several, crop: str | None = None, top: int = 3) -> Iterator[Diagnosis | Failure]:
         """On all cores, in order, with flat memory."""
         crop = self.known_crop(crop)
-        return (
-            seen if isinstance(seen, Failure) else self.diagnosis_of([seen], crop, top)
-            for seen in self.observe_many(photos)
+        return batchwise(
+            lambda passes: self.diagnoses_of(self.settled(passes)[1], crop, top), self.first_passes(photos)
         )
 
     def diagnose_together(self, photos: Several, crop: str | None = None, top: int = 3) -> Diagnosis:
@@ -73,43 +74,68 @@ class Diagnoser:
         return find_crop(crop, self.crops) if crop else None
 
     def observe(self, photo: Photo, name: str | None = None, alone: bool = False) -> Observation:
-        image = read(photo, name)
-        pixels = squash(image, self.card.size)
-        return self.observation_of(name or name_of(photo), pixels, self.runner.maps(pixels, alone), image.size)
-
-    def observation_of(
-        self, name: str | None, pixels: np.ndarray, maps: list[np.ndarray], shape: tuple[int, int]
-    ) -> Observation:
-        features = pooled(maps)
-        blemish = blemish_of(self.head, self.judge, maps, features)
-        return Observation.of(name, pixels, features, shape, self.card.iace, blemish)
+        return self.settled([self.first_pass(photo, name, alone)], alone)[1][0]
 
     def observe_many(self, photos: Several) -> Iterator[Observation | Failure]:
-        def one(photo: Photo) -> Observation | Failure:
+        return batchwise(lambda passes: self.settled(passes)[1], self.first_passes(photos))
+
+    def first_pass(self, photo: Photo, name: str | None = None, alone: bool = False) -> Pass:
+        image = read(photo, name)
+        pixels = squash(image, self.card.size)
+        return Pass(name or name_of(photo), pixels, image.size, self.runner.maps(pixels, alone))
+
+    def settled(self, passes: Sequence[Pass], alone: bool = False) -> tuple[list[Pass], list[Observation]]:
+        """The passes, with the close calls among them made again in float; and what is kept of each."""
+
+        def summed_up(some: Sequence[Pass]) -> tuple[np.ndarray, np.ndarray]:
+            features = np.array([pooled(one.maps) for one in some])
+            return features, blemishes_of(self.head, self.judge, [one.maps for one in some], features)
+
+        passes = list(passes)
+        features, blemish = summed_up(passes)
+        for i in np.flatnonzero(close_calls(self.head, self.judge, features, blemish)) if self.runner.quick else ():
+            passes[i] = passes[i]._replace(maps=self.runner.maps(passes[i].pixels, alone, exact=True))
+            features[[i]], blemish[[i]] = summed_up([passes[i]])
+        paths, pixels, shapes, _ = zip(*passes, strict=True)
+        quality = qualities(pixels, shapes, self.card.iace)
+        return passes, list(map(Observation, paths, features, quality, map(thumbnail, pixels), blemish.tolist()))
+
+    def first_passes(self, photos: Several) -> Iterator[Pass | Failure]:
+        def attempt(photo: Photo) -> Pass | Failure:
             try:
-                return self.observe(photo)
+                return self.first_pass(photo)
             except PhotoError as error:
                 return Failure(name_of(photo), str(error))
 
-        return ordered_map(one, several(photos))
+        return ordered_map(attempt, several(photos))
 
     def probabilities(self, pixels: np.ndarray) -> np.ndarray:
         """Calibrated, for a photo that is already squashed."""
-        return np.asarray(self.head.probabilities(self.head.logits(self.runner.features(pixels)[None]))[0])
+        (seen,) = self.settled([Pass(None, pixels, pixels.shape[:2], self.runner.maps(pixels))])[1]
+        return np.asarray(self.head.probabilities(self.head.logits(seen.features[None]))[0])
+
+    def evidence(self, observations: Sequence[Observation]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Each photo's logits, its novelty, whether it is poor, and its blemish."""
+        features = np.array([seen.features for seen in observations])
+        poor = self.judge.poor(np.array([seen.quality for seen in observations]).T)
+        blemish = np.array([seen.blemish for seen in observations], np.float32)
+        return self.head.logits(features), self.head.novelty(features), poor, blemish
+
+    def diagnoses_of(self, observations: Sequence[Observation], crop: str | None, top: int) -> list[Diagnosis]:
+        """Each photo's own answer."""
+        if top < 1 or not observations:
+            raise UserError(f"a diagnosis needs a photo, and top of at least 1; received {len(observations)} and {top}")
+        logits, *doubts = self.evidence(observations)
+        each = self.judge.within(self.head.probabilities(logits), crop)
+        rows = zip(observations, logits, each, *self.judge.rule(each, *doubts), strict=True)
+        return [self.worded(*row, crop, top) for row in rows]
 
     def diagnosis_of(self, observations: Sequence[Observation], crop: str | None, top: int) -> Diagnosis:
         """The one answer for these photos of one plant, holding each one's own if there are several."""
-        if top < 1 or not observations:
-            raise UserError(f"a diagnosis needs a photo, and top of at least 1; received {len(observations)} and {top}")
-        features = np.array([seen.features for seen in observations])
-        logits, novelty = self.head.logits(features), self.head.novelty(features)
-        poor = self.judge.poor(np.array([seen.quality for seen in observations]).T)
-        blemish = np.array([seen.blemish for seen in observations], np.float32)
-        each = self.judge.within(self.head.probabilities(logits), crop)
-        rows = zip(observations, logits, each, *self.judge.rule(each, novelty, poor, blemish), strict=True)
-        alone = [self.worded(*row, crop, top) for row in rows]
+        alone = self.diagnoses_of(observations, crop, top)
         if len(observations) == 1:
             return alone[0]
+        logits, novelty, poor, blemish = self.evidence(observations)
         kept = originals(observations, poor)
         joint = join(self.judge, self.head, logits[kept], novelty[kept], poor[kept], blemish[kept], crop)
         lead = kept[joint.lead]

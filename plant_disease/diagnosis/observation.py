@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
-
-from plant_disease.diagnosis.quality import quality
 
 SIDE = 16
 SAME = 12  # No cell of a copy's thumbnail is further off than this. Other photos of one class were 38 or more.
@@ -20,19 +19,18 @@ class Observation:
     thumbnail: np.ndarray
     blemish: float = 0.0
 
-    @classmethod
-    def of(
-        cls,
-        path: str | None,
-        pixels: np.ndarray,
-        features: np.ndarray,
-        shape: tuple[int, int] | None = None,
-        iace: bool = False,
-        blemish: float = 0.0,
-    ) -> "Observation":
-        """`shape` is the photo's size before it was squashed to `pixels`, and `iace` the model card's."""
-        thumbnail = Image.fromarray(pixels).resize((SIDE, SIDE), Image.Resampling.BOX)
-        return cls(path, features, quality(pixels, shape, iace), np.asarray(thumbnail), blemish)
+
+class Pass(NamedTuple):
+    """A photo's way through the network."""
+
+    path: str | None
+    pixels: np.ndarray
+    shape: tuple[int, int]  # Before it was squashed to `pixels`.
+    maps: list[np.ndarray]
+
+
+def thumbnail(pixels: np.ndarray) -> np.ndarray:
+    return np.asarray(Image.fromarray(pixels).resize((SIDE, SIDE), Image.Resampling.BOX, reducing_gap=1))
 
 
 def originals(observations: Sequence[Observation], poor: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Whether a photo is good enough to judge. `xp` is as in head.py, so exported graphs measure it in the same way."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -43,10 +44,15 @@ def measures(pixels: Any, shape: Any, iace: bool, xp: Any = np) -> list[Any]:
     ]
 
 
-def quality(pixels: np.ndarray, shape: tuple[int, int] | None, iace: bool) -> np.ndarray:
-    """The measures of one squashed photo. Without `shape` it is taken to have had this size."""
+def qualities(pixels: Sequence[np.ndarray], shapes: Sequence[tuple[int, int]], iace: bool) -> np.ndarray:
+    """A row of measures for each squashed photo."""
     if iace:
         from plant_disease.imaging.iace import iace as enhance  # OpenCV is slow to import.
 
-        pixels = enhance(pixels)
-    return np.concatenate(measures(pixels[None], shape or pixels.shape[:2], iace), dtype=np.float32)
+        pixels = [enhance(one) for one in pixels]
+    return np.stack(measures(np.stack(pixels), np.transpose(shapes), iace), 1, dtype=np.float32)
+
+
+def quality(pixels: np.ndarray, shape: tuple[int, int] | None, iace: bool) -> np.ndarray:
+    """Of one photo. Without `shape` it is taken to have had this size."""
+    return np.asarray(qualities([pixels], [shape or pixels.shape[:2]], iace)[0])

@@ -2,7 +2,6 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,16 +26,10 @@ def pooled(maps: list[np.ndarray]) -> np.ndarray:
 
 
 class Runner:
-    """Given a `quick` backbone it runs that, and then `backbone` itself only where the maps are a `close_call`."""
+    """Runs the `quick` backbone if it is given one, unless a pass asks to be exact."""
 
-    def __init__(
-        self,
-        backbone: bytes,
-        card: Card,
-        quick: bytes | None = None,
-        close_call: Callable[[list[np.ndarray]], bool] = lambda _: False,
-    ) -> None:
-        self.backbone, self.card, self.quick, self.close_call = backbone, card, quick, close_call
+    def __init__(self, backbone: bytes, card: Card, quick: bytes | None = None) -> None:
+        self.backbone, self.card, self.quick = backbone, card, quick
         self.idle: dict[tuple[int, bool], list[Any]] = defaultdict(list)
         self.slots = threading.Semaphore(CORES)
         self.taking = threading.Lock()
@@ -50,12 +43,8 @@ class Runner:
         outputs = sorted((detail["name"], detail["index"]) for detail in interpreter.get_output_details())
         return interpreter, interpreter.get_input_details()[0]["index"], [index for _, index in outputs]
 
-    def maps(self, pixels: np.ndarray, alone: bool = False) -> list[np.ndarray]:
+    def maps(self, pixels: np.ndarray, alone: bool = False, exact: bool = False) -> list[np.ndarray]:
         """`alone` spreads this pass over the cores if no other is running; a batch is quicker with one pass a core."""
-        found = self.one_pass(pixels, alone)
-        return self.one_pass(pixels, alone, exact=True) if self.quick and self.close_call(found) else found
-
-    def one_pass(self, pixels: np.ndarray, alone: bool = False, exact: bool = False) -> list[np.ndarray]:
         photo = prepare(pixels, self.card)[None]
         with self.slots:
             kind = WIDE if alone and not self.busy else 1, bool(self.quick) and not exact

@@ -14,6 +14,7 @@ from plant_disease.datasets.record import seen_splits
 from plant_disease.datasets.sides import SPLITS, split_name
 from plant_disease.diagnosis.diagnoser import Diagnoser
 from plant_disease.diagnosis.folder import SPLITS as RECORD
+from plant_disease.diagnosis.observation import Pass
 from plant_disease.errors import PhotoError, UserError
 from plant_disease.evaluation.faithfulness import score_maps
 from plant_disease.evaluation.metrics import per_class
@@ -94,7 +95,7 @@ def of_crop(photos: Photos, crop: str) -> Photos:
 def answers(model: Diagnoser, photos: Photos, changes: Mapping[str, Change]) -> list[Seen | PhotoError]:
     def one(pixels: np.ndarray, shape: tuple[int, int]) -> Seen:
         views = [change(pixels) for change in changes.values()]
-        seen = [model.observation_of(None, view, model.runner.maps(view), shape) for view in views]
+        _, seen = model.settled([Pass(None, view, shape, model.runner.maps(view)) for view in views])
         features, quality, blemish = map(
             np.array, zip(*((o.features, o.quality, o.blemish) for o in seen), strict=True)
         )

@@ -15,14 +15,14 @@ from plant_disease.explain import DEFAULT_METHOD, LIME_SAMPLES, METHODS
 from plant_disease.explain.cams import Question
 from plant_disease.explain.explanation import Explanation
 from plant_disease.explain.figure import fitted
-from plant_disease.imaging.decode import Photo, name_of, read, squash
+from plant_disease.imaging.decode import Photo, name_of, read
 from plant_disease.labels.label import display
 from plant_disease.labels.names import key, match
 
 MAX_SAMPLES = 100_000
 
 
-class Passed(NamedTuple):
+class Viewed(NamedTuple):
     """A photo after one pass of the network."""
 
     shown: Image.Image
@@ -31,12 +31,10 @@ class Passed(NamedTuple):
     observation: Observation
 
 
-def one_pass(model: Diagnoser, photo: Photo, name: str | None = None) -> Passed:
+def viewed(model: Diagnoser, photo: Photo, name: str | None = None) -> Viewed:
     image = read(photo, name)
-    pixels = squash(image, model.card.size)
-    grids = model.runner.maps(pixels, alone=True)
-    seen = model.observation_of(name or name_of(photo), pixels, grids, image.size)
-    return Passed(fitted(image), pixels, grids, seen)
+    (done,), (seen,) = model.settled([model.first_pass(image, name or name_of(photo), alone=True)], alone=True)
+    return Viewed(fitted(image), done.pixels, done.maps, seen)
 
 
 def parse_methods(method: str | Sequence[str]) -> list[str]:
@@ -72,7 +70,7 @@ def explain(
         raise UserError(
             f"samples must lie in 10 to {MAX_SAMPLES:,} and the seed be 0 or more; received {samples} and {seed}"
         )
-    passed = one_pass(model, photo, name)
+    passed = viewed(model, photo, name)
     diagnosis = model.diagnosis_of([passed.observation], crop, 3)
     number = card.classes.index(diagnosis.label) if chosen is None else chosen
     asked = Question(model, passed.pixels, passed.grids, number, seed, samples)
@@ -92,7 +90,7 @@ def default_map(model: Diagnoser, pixels: np.ndarray, grids: list[np.ndarray], l
 
 
 def explain_together(
-    model: Diagnoser, photos: Sequence[Passed], crop: str | None
+    model: Diagnoser, photos: Sequence[Viewed], crop: str | None
 ) -> tuple[Diagnosis, list[Explanation]]:
     """One answer for photos of one plant, and each photo's default map of its class."""
     found = model.diagnosis_of([one.observation for one in photos], model.known_crop(crop), 3)

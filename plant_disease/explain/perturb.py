@@ -34,7 +34,7 @@ def lime_maps(asked: Question) -> list[np.ndarray]:
     difference = pixels - hidden  # Wraps around, and wraps back when added.
 
     def answer(row: np.ndarray) -> list[float]:
-        grids = model.runner.one_pass(hidden + difference * row[owners].repeat(lengths).reshape(pixels.shape))
+        grids = model.runner.maps(hidden + difference * row[owners].repeat(lengths).reshape(pixels.shape))
         probability = model.head.probabilities(model.head.logits(pooled(grids)[None]))[0, index]
         return [probability, *logit_parts(grids, model.head.kernel[:, index])]
 
@@ -59,7 +59,7 @@ def occlusion_maps(asked: Question) -> list[np.ndarray]:
 
     def probabilities(view: np.ndarray) -> np.ndarray:
         """In float: what one square takes away is often less than int8's error."""
-        features = pooled(model.runner.one_pass(view, exact=True))
+        features = pooled(model.runner.maps(view, exact=True))
         return np.asarray(model.head.probabilities(model.head.logits(features[None]))[0])
 
     def predict(batch: np.ndarray, **_: object) -> np.ndarray:

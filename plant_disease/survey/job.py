@@ -6,8 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from plant_disease.datasets.duplicates import copy_sets
+from plant_disease.diagnosis.batching import batchwise
 from plant_disease.diagnosis.diagnoser import Diagnoser
-from plant_disease.diagnosis.observation import Observation
+from plant_disease.diagnosis.observation import Pass
+from plant_disease.diagnosis.result import Diagnosis, Failure
 from plant_disease.errors import PhotoError
 from plant_disease.imaging.decode import read
 from plant_disease.parallel import ordered_map
@@ -22,20 +24,26 @@ from plant_disease.survey.walk import find_shots
 def survey(model: Diagnoser, sources: Sequence[str | os.PathLike[str]], crop: str | None) -> Survey:
     crop, shots = model.known_crop(crop), find_shots(sources)
 
-    def look(shot: Shot) -> tuple[Shot, Observation, np.ndarray] | str:
+    def look(shot: Shot) -> tuple[Shot, Pass, np.ndarray] | Failure:
         try:
             image = read(shot.path)
         except PhotoError as error:
-            return str(error)
-        return shot.with_exif(), model.observe(image, shot.path), fingerprint_of(image)
+            return Failure(shot.path, str(error))
+        return shot.with_exif(), model.first_pass(image, shot.path), fingerprint_of(image)
+
+    def judged(looks: list[tuple[Shot, Pass, np.ndarray]]) -> list[tuple[Shot, Diagnosis, np.ndarray, np.ndarray]]:
+        placed, passes, prints = zip(*looks, strict=True)
+        _, seen = model.settled(passes)
+        return list(zip(placed, model.diagnoses_of(seen, crop, 1), (one.features for one in seen), prints, strict=True))
 
     rows, unreadable = [], []
-    for shot, found in zip(shots, track(ordered_map(look, shots), "Surveying", len(shots)), strict=True):
-        if isinstance(found, str):
-            log.warning(found)
-            unreadable.append((shot, found))
+    answers = track(batchwise(judged, ordered_map(look, shots)), "Surveying", len(shots))
+    for shot, found in zip(shots, answers, strict=True):
+        if isinstance(found, Failure):
+            log.warning(found.error)
+            unreadable.append((shot, found.error))
         else:
-            rows.append((found[0], model.diagnosis_of([found[1]], crop, 1), found[1].features, found[2]))
+            rows.append(found)
     if not rows:
         raise PhotoError("none of the photos could be read")
     placed, diagnoses, features, prints = zip(*rows, strict=True)

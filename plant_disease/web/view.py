@@ -8,7 +8,7 @@ import numpy as np
 from plant_disease.api import Model
 from plant_disease.errors import PhotoError
 from plant_disease.explain.cams import resized
-from plant_disease.explain.methods import Passed, explain_together, one_pass
+from plant_disease.explain.methods import Viewed, explain_together, viewed
 from plant_disease.imaging.inline import jpeg_url
 from plant_disease.labels.label import display
 from plant_disease.labels.notes import note_on
@@ -25,10 +25,10 @@ def levels(values: np.ndarray) -> list[int]:
 def view(model: Model, photos: Iterable[tuple[str, bytes]], crop: str | None) -> dict[str, Any]:
     """`photos` are names and contents. One that cannot be read gets its error, and the others their answer."""
     each: list[dict[str, Any]] = []
-    passed: list[Passed] = []
+    passed: list[Viewed] = []
     for name, content in photos:
         try:
-            passed.append(one_pass(model, content, name))
+            passed.append(viewed(model, content, name))
             each.append({})
         except PhotoError as error:
             each.append({"error": str(error)})

@@ -1,0 +1,23 @@
+"""A folder's arithmetic is done on a few photos at a time. One by one, NumPy's calls add a fifth to its time."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+
+from plant_disease.diagnosis.result import Failure
+from plant_disease.parallel import Item, Result, ordered_map
+
+BATCH = 12
+
+
+def batchwise(
+    work: Callable[[list[Item]], list[Result]], items: Iterable[Item | Failure]
+) -> Iterator[Result | Failure]:
+    """`work`'s result for each item, in order. A failure keeps its place."""
+
+    def finish(batch: list[Item | Failure]) -> list[Result | Failure]:
+        good = [one for one in batch if not isinstance(one, Failure)]
+        results = iter(work(good) if good else ())
+        return [one if isinstance(one, Failure) else next(results) for one in batch]
+
+    rest = iter(items)
+    return chain.from_iterable(ordered_map(finish, iter(lambda: list(islice(rest, BATCH)), []), ahead=1))
