@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy.special import log_softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import ThreadpoolController
 
 from plant_disease.datasets.photos import Photos, among
 from plant_disease.datasets.split import families
@@ -20,13 +21,19 @@ ENOUGH_VALIDATION = 100  # With fewer validation photos, the training photos tak
 
 Linear = tuple[np.ndarray, np.ndarray]
 Fitted = TypeVar("Fitted")
+BLAS = ThreadpoolController()
+
+
+def on_one_thread() -> Any:
+    """For a solver. NumPy and SciPy each bring a BLAS, and where their calls take turns, the two pools spin."""
+    return BLAS.limit(limits=1, user_api="blas")
 
 
 def fit_linear(features: np.ndarray, labels: np.ndarray, classes: int, strength: float) -> Linear:
     """Logistic regression on standardised features, with the standardisation folded into the kernel and bias."""
     mean, spread = features.mean(0), features.std(0)
     spread = spread + 0.1 * spread.mean() + 1e-8  # Nearly dead features must not be blown up.
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), on_one_thread():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.simplefilter("ignore", UserWarning)  # That many classes have one photo.
         fitted = LogisticRegression(C=strength, max_iter=150, tol=3e-4).fit((features - mean) / spread, labels)
