@@ -18,12 +18,14 @@ from plant_disease.datasets.scan import scan
 from plant_disease.diagnosis.folder import SHIPPED, shipped_names
 from plant_disease.evaluation.evaluate import choose_split
 from plant_disease.models.networks import preset_card
-from plant_disease.models.store import Trained
+from plant_disease.models.store import Trained, arrays, build
 from plant_disease.training import fit, forecast, lessons
 from plant_disease.training.batches import Batches, TrainingBatches
 from plant_disease.training.checkpoint import BEST, STATE, Checkpoint
+from plant_disease.training.prepare import usable_split, with_classes_of
 from plant_disease.training.recipes import RECIPES, cpu_recipe, from_dict
-from plant_disease.training.start import blended
+from plant_disease.training.stages import train_stages
+from plant_disease.training.start import blended, starting_weights
 from tests.helpers import COLOURS, TINY, TINY_OPTIONS, tiny_recipe
 
 
@@ -165,3 +167,27 @@ def test_lessons_are_read_once_and_pull_the_features(classes, tmp_path, monkeypa
     history = pd.read_csv(tmp_path / "m/history.csv")
     assert len(read) == 1 and history.loss[0] > 20 and history.loss[5] < 0.7 * history.loss[0]
     assert history.val_accuracy[6] > 0.8
+
+
+def test_hfanet_takes_back_its_full_size_routes_without_changing_an_answer():
+    cards = [preset_card("hfanet", ["a", "b"], size=32, stem=stem) for stem in ("hfa", "light", "hfa")]
+    first, light, last = map(build, cards)
+    start = Trained(cards[0], arrays(first))
+    assert starting_weights(light, cards[1], [start], False) == (True, True)
+    assert starting_weights(last, cards[2], [start, Trained(cards[1], arrays(light))], False) == (True, True)
+    photos = np.random.default_rng(0).random((2, 32, 32, 3), np.float32)
+    answers = [np.asarray(network(photos)) for network in (first, light, last)]
+    assert answers[2] == pytest.approx(answers[1], rel=1e-3) and answers[1] != pytest.approx(answers[0], rel=1e-3)
+    assert (arrays(last)["l6_conv/kernel"] == start.arrays["l6_conv/kernel"]).all()
+
+
+def test_a_teacher_can_start_from_a_model(classes, tmp_path):
+    own = stage("teacher", 32, epochs=1, learning_rate=0.0) | {"parent": str(TINY)}
+    with pytest.raises(UserError, match="does not teach"):
+        from_dict({"stages": [own]})
+    recipe = from_dict({"epochs": 1, "options": TINY_OPTIONS, "stages": [own | {"teaches": True}]})
+    photos = usable_split(cached(scan([classes]), 32), 0)
+    card = with_classes_of(preset_card("mobres-residual", [], **TINY_OPTIONS), photos)
+    train_stages(photos, card, recipe, checkpoint := Checkpoint(tmp_path / "run"), 0)
+    taught, start = checkpoint.stage("teacher").load(STATE)[0], Trained.of(plant_disease.load(TINY).folder)
+    assert (taught["res1_a_conv/kernel"] == start.arrays["res1_a_conv/kernel"]).all()

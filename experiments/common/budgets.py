@@ -10,6 +10,7 @@ from typing import Any
 from experiments.common.learn import Learned, at_size, learn
 from experiments.common.setting import Setting
 from plant_disease.datasets.photos import Photos
+from plant_disease.models.networks import preset_card
 from plant_disease.training.recipe import Recipe
 from plant_disease.training.recipes import RECIPES
 
@@ -25,7 +26,11 @@ class Budget:
 
     @property
     def mobres_size(self) -> int:
-        return int(self.mobres.options["size"])
+        return preset_card(self.mobres_preset, [], **self.mobres.options).size
+
+    @property
+    def hfa_size(self) -> int:
+        return preset_card("hfanet", [], **self.hfa.options).size
 
 
 def on_a_cpu(
@@ -89,7 +94,7 @@ def of(setting: Setting) -> Budget:
 
 
 def hfa_photos(setting: Setting, photos: Photos, size: int = 0) -> Photos:
-    photos = at_size(photos, size or of(setting).hfa.options["size"], setting.seed)
+    photos = at_size(photos, size or of(setting).hfa_size, setting.seed)
     return photos.at_most(setting.seed, val=of(setting).val)
 
 

@@ -87,7 +87,8 @@ def learn(setting: Setting, photos: Photos, preset: str, recipe: Recipe, start: 
     progress, counts = checkpoint.load(STATE)[1], Counter(photos.split)
     scores = [100 * epoch["val_accuracy"] for epoch in progress.history]
     late = len(scores) * 3 // 4 or 1
-    paths = f" ({' and '.join(names)} path{'s' * (len(names) > 1)})" if (names := card.options.get("paths")) else ""
+    names = card.network_paths
+    paths = f" ({' and '.join(names)} path{'s' * (len(names) > 1)})" if "paths" in card.options else ""
     views = progress.step * recipe.length.batch // len(scores)
     about = (
         f"`{preset}`{paths} at {card.size} px, {recipe.update.optimizer.title()}, {len(scores)} epochs of {views:,} "

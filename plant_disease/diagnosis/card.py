@@ -8,12 +8,13 @@ from plant_disease.diagnosis.records import Scores, Training
 from plant_disease.errors import UserError
 
 FORMAT = 2
+Options = dict[str, bool | int | float | str | list[str] | list[int]]  # A network builder's arguments.
 
 
 @dataclass(frozen=True)
 class Card:
     architecture: str
-    options: dict[str, Any]  # The builder's arguments; always holds the input's `size`.
+    options: Options  # Always holds the input's `size`.
     iace: bool
     network_paths: list[str]  # A name for each last feature map, in the order of the head's rows.
     classes: list[str]
@@ -30,10 +31,20 @@ class Card:
 
     @property
     def size(self) -> int:
-        return int(self.options["size"])
+        size = self.options["size"]
+        if not isinstance(size, int) or size < 1:
+            raise UserError(f"a network's size must be a whole number above 0; received {size!r}")
+        return size
+
+    def with_options(self, changes: Options) -> "Card":
+        """`iace` among them switches IACE, and `paths` chooses the network's paths."""
+        options = self.options | changes
+        iace, paths = options.pop("iace", self.iace), options.get("paths")
+        named = [str(path) for path in paths] if isinstance(paths, list) else self.network_paths
+        return replace(self, options=options, iace=bool(iace), network_paths=named)
 
     def resized(self, size: int) -> "Card":
-        return replace(self, options=self.options | {"size": size})
+        return self.with_options({"size": size})
 
     def noting(self, **facts: Any) -> "Card":
         """With these fields of its training record set."""
@@ -55,6 +66,6 @@ class Card:
         card = cls(**values | {"scores": {part: Scores(**own) for part, own in values.get("scores", {}).items()}})
         limits = [card.min_confidence, card.max_novelty, card.max_blemish, *card.min_confidence_by_class.values()]
         limits += card.photo_limits.values()
-        if card.size < 1 or min(limits) < 0 or not all(isinstance(name, str) for name in card.classes + card.lab_only):
+        if not card.size or min(limits) < 0 or not all(isinstance(name, str) for name in card.classes + card.lab_only):
             raise ValueError("its size, thresholds or classes are not valid")
         return card

@@ -1,5 +1,6 @@
 """HFA-Net, with the switches of its Table 2. docs/methods.md has the layer table."""
 
+from collections.abc import Callable
 from functools import partial
 
 import keras
@@ -14,12 +15,16 @@ def pool(x: Tensor, name: str) -> Tensor:
     return layers.MaxPooling2D(2, name=f"{name}_pool")(x)
 
 
-def apply_hfa_stem(photo: Tensor, activation: str) -> Tensor:
-    """Heterogeneous feature aggregation: down to 1/8 of the size and 128 channels along many routes."""
+def apply_hfa_stem(photo: Tensor, activation: str, full_size: bool = True) -> Tensor:
+    """Heterogeneous feature aggregation: down to 1/8 of the size and 128 channels along many routes.
+
+    The three routes that work at the photo's full size are three quarters of the whole network's operations.
+    """
     cbn = partial(conv_bn, activation=activation)
     scales = [
         pool(cbn(cbn(photo, f"l{i}", 32, kernel), f"l{i + 1}", 32, kernel), f"l{i + 1}")
         for i, kernel in ((1, 3), (3, 5), (5, 7))
+        if full_size
     ]
     first = cbn(layers.Concatenate(name="first")([*scales, cbn(photo, "l7", 32, 5, 2)]), "stem_project", 64, 1)
     l9 = cbn(first, "l9", 32, 3)
@@ -72,7 +77,11 @@ def apply_re(x: Tensor, name: str, activation: str) -> Tensor:
 def hfanet(
     classes: int, size: int = 256, stem: str = "hfa", re: bool = True, se: bool = True, activation: str = "hard_silu"
 ) -> keras.Model:
-    stems = {"hfa": apply_hfa_stem, "plain": apply_plain_stem}
+    stems: dict[str, Callable[[Tensor, str], Tensor]] = {
+        "hfa": apply_hfa_stem,
+        "light": partial(apply_hfa_stem, full_size=False),
+        "plain": apply_plain_stem,
+    }
     if stem not in stems:
         raise UserError(f"HFA-Net's stem must be one of {', '.join(stems)}; received {stem!r}")
     if size % 32:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from plant_disease.diagnosis.card import Card
+from plant_disease.diagnosis.card import Card, Options
 from plant_disease.errors import UserError
 
 Code = str | Callable[..., Any]
@@ -15,11 +15,11 @@ BOTH_PATHS = ["residual", "mobilenet"]
 @dataclass(frozen=True)
 class Network:
     build: Code  # (classes, size, **options) to a Keras model that ends in `blocks.classifier`.
-    presets: dict[str, dict[str, Any]] = field(default_factory=dict)  # Options by name; `iace` switches IACE.
+    presets: dict[str, Options] = field(default_factory=dict)  # Options by name; `iace` switches IACE.
     pretrained: Code | None = None  # (model, card): loads published weights, and returns the layers that got them.
 
 
-def application(name: str, size: int = 224) -> dict[str, Any]:
+def application(name: str, size: int = 224) -> Options:
     return {"size": size, "network": name}
 
 
@@ -89,5 +89,4 @@ def preset_card(name: str, classes: list[str], **options: Any) -> Card:
     """The card of an untrained model. `options` override the preset's."""
     if not (architecture := presets().get(name)):
         raise UserError(f"the model preset must be one of {', '.join(presets())}; received {name!r}")
-    options = NETWORKS[architecture].presets[name] | options
-    return Card(architecture, options, options.pop("iace", False), list(options.get("paths", [name])), classes)
+    return Card(architecture, {}, False, [name], classes).with_options(NETWORKS[architecture].presets[name] | options)

@@ -151,7 +151,7 @@ def load_application(model: keras.Model, card: Card) -> list[keras.Layer]:
     body, network = model.get_layer("body"), card.options["network"]
     try:
         with redirect_stdout(sys.stderr):  # Keras prints its progress.
-            trained = getattr(keras.applications, network)(input_shape=body.input_shape[1:], include_top=False)
+            trained = getattr(keras.applications, str(network))(input_shape=body.input_shape[1:], include_top=False)
     except Exception as error:  # Keras raises a bare Exception for a failed download.
         raise WeightsError("Keras could not download its ImageNet weights") from error
     body.set_weights(trained.get_weights())

@@ -12,6 +12,7 @@ from plant_disease.models.blocks import with_features
 from plant_disease.models.rewire import Kernels, rewired
 from plant_disease.models.store import Trained, assign, build
 from plant_disease.training.linear import RULED_OUT
+from plant_disease.training.start import with_inputs
 from plant_disease.training.trainer import Trainer
 
 SOFTNESS = 2.0
@@ -48,7 +49,7 @@ class Learner(Trainer):
         """
         earlier, (rows, width) = stage.arrays.get("extra/0", np.zeros(0)), self.bridge.kernel.shape
         if earlier.shape[1:] == (width,) and len(earlier) <= rows:
-            self.bridge.kernel.assign(np.pad(earlier, ((rows - len(earlier), 0), (0, 0))))
+            self.bridge.kernel.assign(with_inputs(earlier, rows))
 
     def call(self, photos: Any, training: bool = False) -> Any:
         parts = self.network(resized(photos, self.size), training=training)

@@ -30,6 +30,7 @@ from plant_disease.training.caution import slow_to_clear
 from plant_disease.training.checkpoint import BEST, STATE, Checkpoint
 from plant_disease.training.linear import Linear
 from plant_disease.training.memory import KEPT, Memory
+from plant_disease.training.recipes import from_dict
 
 FAMILIAR_PHOTOS = 800  # Training photos that describe what the model knows.
 
@@ -130,25 +131,25 @@ def finish(checkpoint: Checkpoint, photos: Photos, out: Path) -> Card:
     )
     if not {"train", "val"} <= set(photos.split):
         raise UserError(f"these are not the photos that {checkpoint.path} was trained and validated on")
-    recipe = card.training.recipe
-    assert isinstance(recipe, dict)
-    parts = [(part, checkpoint.stage(part["name"]).load(STATE)[1]) for part in recipe.get("stages", ())]
-    parts.append(({"name": "last", "recipe": recipe}, progress if progress.history else best))
-    seconds = sum(done.seconds for _, done in parts)
-    run: dict[str, Any] = {
-        "steps": sum(done.step for _, done in parts),
-        "best_epoch": len(best.history),
-        "seconds": round(seconds),
-        "photos_per_second": round(sum(done.step * part["recipe"]["batch"] for part, done in parts) / seconds, 1),
-        "hardware": progress.hardware,
-    }
-    history = pd.concat([pd.DataFrame(done.history).assign(stage=part["name"]) for part, done in parts])
+    assert isinstance(card.training.recipe, dict)
+    recipe = from_dict(card.training.recipe)
+    parts = [(stage.name, stage.recipe, checkpoint.stage(stage.name).load(STATE)[1]) for stage in recipe.stages]
+    parts.append(("last", recipe, progress if progress.history else best))
+    seconds = sum(done.seconds for *_, done in parts)
+    card = card.noting(
+        steps=sum(done.step for *_, done in parts),
+        best_epoch=len(best.history),
+        seconds=round(seconds),
+        photos_per_second=round(sum(done.step * part.length.batch for _, part, done in parts) / seconds, 1),
+        hardware=progress.hardware,
+    )
+    history = pd.concat([pd.DataFrame(done.history).assign(stage=name) for name, _, done in parts])
     records = {
         SPLITS: (checkpoint.path / SPLITS).read_bytes(),
         "history.csv": history.to_csv(index=False, float_format="%.5g").encode(),
         "curves.png": curves(history),
     }
-    return finish_weights(card.noting(**run), weights, photos, out, records)
+    return finish_weights(card, weights, photos, out, records)
 
 
 def curves(history: pd.DataFrame) -> bytes:

@@ -94,8 +94,8 @@ def make_plan(origin: Origin, method: Method, resuming: bool) -> Plan:
         card = preset_card(origin.preset, [], **recipe.options)
     else:
         assert parent
-        old, options = parent.card, parent.card.options | recipe.options
-        card = Card(old.architecture, options, options.pop("iace", old.iace), old.network_paths, [])
+        old = parent.card
+        card = Card(old.architecture, old.options, old.iace, old.network_paths, []).with_options(recipe.options)
     sources = [Source(one.path.name, one.card.training) if one else None for one in (parent, teacher)]
     credits = parent.card.training.credits if parent else []
     card = card.noting(parent=sources[0], teacher=sources[1], seed=method.seed, credits=credits)

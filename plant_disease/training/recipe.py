@@ -4,7 +4,7 @@ import re
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from plant_disease.diagnosis.card import Card
+from plant_disease.diagnosis.card import Card, Options
 from plant_disease.errors import UserError
 from plant_disease.models.networks import preset_card
 
@@ -104,6 +104,7 @@ class Stage:
     recipe: "Recipe"
     model: str | None = None  # A preset, if not the run's own network.
     teaches: bool = False  # It starts afresh, and is the later stages' teacher instead.
+    parent: str | None = None  # A model that a teacher starts from, in place of published weights.
 
     def __post_init__(self) -> None:
         if (
@@ -113,12 +114,14 @@ class Stage:
             or self.recipe.start.join
         ):
             raise UserError(f"a stage needs a one-word name, and has no stages or join; received {self.name!r}")
+        if self.parent and not self.teaches:
+            raise UserError(f"only a stage that teaches has a parent of its own; {self.name!r} does not teach")
 
     def card(self, run: Card) -> Card:
-        options = dict(self.recipe.options)
-        if not self.model:
-            return replace(run, iace=options.pop("iace", run.iace), options=run.options | options)
-        return replace(preset_card(self.model, run.classes, **{"iace": run.iace} | options), lab_only=run.lab_only)
+        start = (
+            replace(preset_card(self.model, run.classes), iace=run.iace, lab_only=run.lab_only) if self.model else run
+        )
+        return start.with_options(self.recipe.options)
 
 
 GROUPS = ("length", "start", "draw", "views", "objective", "update")
@@ -132,7 +135,7 @@ class Recipe:
     views: Views = field(default_factory=Views)
     objective: Objective = field(default_factory=Objective)
     update: Update = field(default_factory=Update)
-    options: dict[str, Any] = field(default_factory=dict)  # For the network's builder.
+    options: Options = field(default_factory=dict)
     stages: tuple[Stage, ...] = ()
     about: str = ""  # For the model card.
 

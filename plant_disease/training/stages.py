@@ -8,6 +8,7 @@ import keras
 from plant_disease.datasets.photos import Photos
 from plant_disease.datasets.record import splits_csv
 from plant_disease.diagnosis.card import Card
+from plant_disease.diagnosis.folder import ModelFolder
 from plant_disease.diagnosis.records import Training
 from plant_disease.models.store import Trained
 from plant_disease.progress import log
@@ -57,7 +58,8 @@ def train_stages(
         log.info(f"Stage {number} of {len(recipe.stages) + 1}: {stage.name}")
         weights, progress = own.load(STATE) if own.has(STATE) else ({}, Progress())
         if len(progress.history) < stage.recipe.length.epochs:
-            given = ([], None) if stage.teaches else (parents(its_card, stage.recipe), teacher_in(stage.recipe))
+            own_parent = [Trained.of(ModelFolder(stage.parent))] if stage.parent else []
+            given = (own_parent, None) if stage.teaches else (parents(its_card, stage.recipe), teacher_in(stage.recipe))
             weights = train_network(photos, its_card, stage.recipe, own, seed + number, *given)
             keras.backend.clear_session()
         if stage.teaches:

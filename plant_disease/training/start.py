@@ -18,6 +18,13 @@ from plant_disease.training.engine import find_engine
 from plant_disease.training.linear import fit_linear
 
 WARM_PHOTOS = 3000
+JOINS = ("stem_project_conv/kernel",)  # Kernels over routes, of which a lighter network has only the last.
+
+
+def with_inputs(kernel: np.ndarray, count: int) -> np.ndarray:
+    """A kernel for more or fewer routes than it was trained on. The last ones stay; any new ones start with no say."""
+    kept = kernel[..., -count:, :]
+    return np.pad(kept, [(0, 0)] * (kernel.ndim - 2) + [(count - kept.shape[-2], 0), (0, 0)])
 
 
 def starting_weights(model: keras.Model, card: Card, parents: Sequence[Trained], published: bool) -> tuple[bool, bool]:
@@ -43,8 +50,13 @@ def inherit(model: keras.Model, card: Card, parent: Trained) -> tuple[list[keras
     theirs = parent.arrays
     filled = set()
     for name, variable in variables(model).items():
-        if name in theirs and theirs[name].shape == variable.shape and not name.startswith("logits/"):
-            variable.assign(theirs[name].astype("float32"))
+        if name not in theirs or name.startswith("logits/"):
+            continue
+        value = theirs[name]
+        if name in JOINS and value.shape[-1] == variable.shape[-1]:
+            value = with_inputs(value, variable.shape[-2])
+        if value.shape == variable.shape:
+            variable.assign(value.astype("float32"))
             filled.add(name.split("/")[0])
     known = [match(label, parent.card.classes) for label in card.classes]
     has_head = bool(filled) and all(known) and (set(parent.card.network_paths) <= set(card.network_paths))
@@ -70,7 +82,7 @@ def blended(models: Sequence[Trained], shares: Sequence[float]) -> Trained:
         if name.startswith("extra/") or (name.startswith("logits/") and one.card.classes != last.card.classes):
             return None
         if name == "logits/kernel" and one.card.network_paths == last.card.network_paths[1:]:  # The first has no say.
-            return np.pad(one.arrays[name], ((len(last.arrays[name]) - len(one.arrays[name]), 0), (0, 0)))
+            return with_inputs(one.arrays[name], len(last.arrays[name]))
         return one.arrays.get(name)
 
     for name, value in last.arrays.items():
