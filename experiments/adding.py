@@ -15,13 +15,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from experiments.common.aside import ELSEWHERE, UNKNOWN_CROP, as_list, set_aside, unused
-from experiments.common.looks import diagnosed, looks_at
+from experiments.common.observing import diagnosed, observe_all
 from experiments.common.results import Row, gain, method, not_run, share
 from experiments.common.setting import Setting, run
 from experiments.common.walks import held_out
-from plant_disease import load
+from plant_disease import Model, load, train
 from plant_disease.datasets.photos import Photos, among
-from plant_disease.diagnosis.diagnoser import Diagnoser
 from plant_disease.diagnosis.observation import Observation
 from plant_disease.labels.label import Label
 
@@ -29,10 +28,12 @@ NEW, OLD = "After adding 20 photos a class", "The old classes afterwards"
 EACH, TIMED = 20, 200
 
 
-def answers(model: Diagnoser, photos: Photos, looks: list[Observation], named: bool) -> tuple[np.ndarray, np.ndarray]:
+def answers(
+    model: Model, photos: Photos, observations: list[Observation], named: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """Which are right, and which are diagnosed."""
     crops = [Label.of(label).crop if named else None for label in photos.label]
-    best, _, given = diagnosed(model, looks, crops)
+    best, _, given = diagnosed(model, observations, crops)
     return best == photos.label, given
 
 
@@ -41,8 +42,8 @@ def verdict_rows(table: str, row: str, right: np.ndarray, given: np.ndarray) -> 
     yield share(table, row, "right of those", right[given])._replace(photos=None)
 
 
-def added(parent: str, photos: Photos, out: Path) -> float:
-    """Through the command. Returns its seconds."""
+def seconds_to_add(parent: str, photos: Photos, out: Path) -> float:
+    """Through the command."""
     words = ["train", as_list(photos, out.with_suffix(".csv")), "--add", "--from", parent, "--out", out]
     began = time.perf_counter()
     subprocess.run([sys.executable, "-m", "plant_disease", *map(str, words)], check=True, capture_output=True)
@@ -53,7 +54,7 @@ def adding(setting: Setting, test: Photos, crops: Photos, elsewhere: Photos) -> 
     parent = load(name := setting.b or "field")
     test = test.of_classes(parent.classes)
     parts = {"PlantDoc": test[test.dataset == "plantdoc"], "other sources": test[test.dataset != "plantdoc"]}
-    olds = {part: (own, looks_at(parent, own.path)) for part, own in parts.items() if own}
+    olds = {part: (own, observe_all(parent, own.path)) for part, own in parts.items() if own}
     before = {part: answers(parent, old, seen, False)[0] for part, (old, seen) in olds.items()}
     with TemporaryDirectory() as folder:
         for photos, named in ((crops, False), (elsewhere, True)):
@@ -61,14 +62,16 @@ def adding(setting: Setting, test: Photos, crops: Photos, elsewhere: Photos) -> 
                 own = photos[photos.dataset == source].shuffled(setting.seed)
                 taught = own.changed(split="train").at_most(setting.seed, train=EACH)
                 rest = own[~among(own.path, taught.path) & ~among(own.group, set(taught.group) - {""})]
-                added(name, taught, Path(folder, source))
-                model, row = load(Path(folder, source)), source + ", crop named" * named
-                right, given = answers(model, rest, looks := looks_at(model, rest.path), named)
+                model = train(
+                    as_list(taught, Path(folder, f"{source}.csv")), Path(folder, source), from_=name, add=True
+                )
+                row = source + ", crop named" * named
+                right, given = answers(model, rest, observations := observe_all(model, rest.path), named)
                 yield share(NEW, row, "top-1", right)
                 yield share(NEW, row, "on the unused half", right[unused(rest)])._replace(photos=None)
                 yield from verdict_rows(NEW, row, right, given)
                 if named:
-                    yield share(NEW, row, "top-1 before", answers(parent, rest, looks, named)[0])
+                    yield share(NEW, row, "top-1 before", answers(parent, rest, observations, named)[0])
                 for part, (old, seen) in olds.items():
                     after, row = answers(model, old, seen, False), f"{source} added: {part}"
                     yield gain(OLD, row, "over the parent", after[0], before[part])
@@ -76,7 +79,7 @@ def adding(setting: Setting, test: Photos, crops: Photos, elsewhere: Photos) -> 
         if not (many := Photos.join([crops, elsewhere]).shuffled(setting.seed)[:TIMED]):
             yield not_run(NEW, "all", "A has no index.csv with photos that are set aside")
             return
-        yield Row("Time", f"{len(many)} photos of 256 px", "seconds", added(name, many, Path(folder, "timed")))
+        yield Row("Time", f"{len(many)} photos of 256 px", "seconds", seconds_to_add(name, many, Path(folder, "timed")))
     yield method(
         NEW, "Scored on the rest of the source, among all classes. Constants were chosen on half of each source."
     )

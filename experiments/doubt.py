@@ -14,12 +14,11 @@ import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter
 
 from experiments.common.aside import ELSEWHERE, UNKNOWN_CROP, UNKNOWN_DISEASE, set_aside, unused
-from experiments.common.looks import diagnosed, looks_at
+from experiments.common.observing import diagnosed, observe_all
 from experiments.common.results import Row, method, share
 from experiments.common.setting import Setting, run
-from plant_disease import load
+from plant_disease import Model, load
 from plant_disease.datasets.photos import FIELD, LAB, OTHER, Photos, among, mapped
-from plant_disease.diagnosis.diagnoser import Diagnoser
 from plant_disease.diagnosis.observation import Observation
 from plant_disease.diagnosis.verdict import DIAGNOSED
 from plant_disease.evaluation.metrics import calibration_error
@@ -51,17 +50,17 @@ SPOILS: dict[str, Callable[[Image.Image], Image.Image]] = {
 }
 
 
-def spoiled(model: Diagnoser, photos: Photos) -> Iterator[Row]:
+def spoiled(model: Model, photos: Photos) -> Iterator[Row]:
     images = [read(path).resize((224, 224)) for path in photos.path]
     for name, spoil in SPOILS.items():
-        looks = looks_at(model, map(spoil, images))
-        found = [model.diagnosis_of([look], None, 1) for look in looks]
+        observations = observe_all(model, map(spoil, images))
+        found = [model.diagnosis_of([observation], None, 1) for observation in observations]
         right = photos.label == [one.label for one in found]
-        features = np.array([look.features for look in looks])
+        features = np.array([observation.features for observation in observations])
         unchecked = model.judge.verdicts(
             model.head.probabilities(model.head.logits(features)),
             model.head.novelty(features),
-            blemish=np.array([look.blemish for look in looks]),
+            blemish=np.array([observation.blemish for observation in observations]),
         )
         yield share(SPOILED_TABLE, name, "poor photo", [one.reason == "poor_photo" for one in found])
         yield share(SPOILED_TABLE, name, "top-1", right)
@@ -74,10 +73,10 @@ def spoiled(model: Diagnoser, photos: Photos) -> Iterator[Row]:
     yield method(SPOILED_TABLE, "Spoiled at 224 px; a long photo is one repeated. The limits were set on validation.")
 
 
-def known_rows(model: Diagnoser, name: str, photos: Photos, looks: list[Observation]) -> Iterator[Row]:
+def known_rows(model: Model, name: str, photos: Photos, observations: list[Observation]) -> Iterator[Row]:
     healthy, sick = np.transpose([(label.healthy, label.sick) for label in map(Label.of, photos.label)])
     for ending, crops in {"": None, ", crop named": mapped(photos.label, lambda one: Label.of(one).crop)}.items():
-        best, confidence, given = diagnosed(model, looks, crops)
+        best, confidence, given = diagnosed(model, observations, crops)
         right, row = best == photos.label, name + ending
         yield share(TABLE, row, "top-1", right)
         yield share(TABLE, row, "diagnosed", given)
@@ -93,8 +92,8 @@ def is_healthy(labels: np.ndarray) -> np.ndarray:
     return mapped(labels, lambda label: Label.of(label).healthy).astype(bool)
 
 
-def unknown_rows(model: Diagnoser, name: str, looks: list[Observation], crops: Any = None) -> Iterator[Row]:
-    best, _, given = diagnosed(model, looks, crops)
+def unknown_rows(model: Model, name: str, observations: list[Observation], crops: Any = None) -> Iterator[Row]:
+    best, _, given = diagnosed(model, observations, crops)
     yield share(UNKNOWN_TABLE, name, "diagnosed", given)
     yield share(UNKNOWN_TABLE, name, "diagnosed healthy", given & is_healthy(best))
 
@@ -123,21 +122,21 @@ def doubt(setting: Setting, test: Photos, elsewhere: Photos, crops: Photos, dise
     known |= {"sources never trained on": elsewhere, "their unused half": elsewhere[unused(elsewhere)]}
     for name, part in known.items():
         if part := part.of_classes(model.classes):
-            yield from known_rows(model, name, part, looks_at(model, part.path))
+            yield from known_rows(model, name, part, observe_all(model, part.path))
     for name, part in {"unknown crops": crops, "unknown diseases": diseases}.items():
-        if looks := looks_at(model, part.path):
-            yield from unknown_rows(model, name, looks)
-            if rest := list(compress(looks, unused(part))):
+        if observations := observe_all(model, part.path):
+            yield from unknown_rows(model, name, observations)
+            if rest := list(compress(observations, unused(part))):
                 yield from unknown_rows(model, f"{name}, the unused half", rest)
             if part is diseases:
                 yield from unknown_rows(
-                    model, f"{name}, crop named", looks, mapped(part.label, lambda one: Label.of(one).crop)
+                    model, f"{name}, crop named", observations, mapped(part.label, lambda one: Label.of(one).crop)
                 )
-    if looks := looks_at(model, test.path[test.setting == OTHER]):
-        yield from unknown_rows(model, "non-leaves", looks)
-        yield from unknown_rows(model, "non-leaves, tomato named", looks, "Tomato")
-    if looks := looks_at(model, branches(test[field], setting.seed)):
-        best, _, given = diagnosed(model, looks, None)
+    if observations := observe_all(model, test.path[test.setting == OTHER]):
+        yield from unknown_rows(model, "non-leaves", observations)
+        yield from unknown_rows(model, "non-leaves, tomato named", observations, "Tomato")
+    if observations := observe_all(model, branches(test[field], setting.seed)):
+        best, _, given = diagnosed(model, observations, None)
         yield share(
             HEALTHY_TABLE, "one sick leaf among nine", "sick photos diagnosed healthy", given & is_healthy(best)
         )

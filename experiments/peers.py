@@ -21,8 +21,7 @@ from experiments.bench import write_inputs
 from experiments.common.processes import OURS, timed
 from experiments.common.results import Row, method, not_run, share
 from experiments.common.setting import Setting, run
-from plant_disease import load
-from plant_disease.api import Model
+from plant_disease import Model, load
 from plant_disease.diagnosis.folder import BACKBONE, HEAD, QUICK, write_folder
 from plant_disease.models.blocks import body_of
 from plant_disease.models.store import restore

@@ -13,9 +13,8 @@ from experiments.common.results import Row, mean, method
 from experiments.common.setting import Setting, run
 from experiments.common.tables import GAIN
 from experiments.common.walks import Walk, held_out, walks
-from plant_disease import load
+from plant_disease import Model, load
 from plant_disease.datasets.photos import Photos
-from plant_disease.diagnosis.diagnoser import Diagnoser
 from plant_disease.diagnosis.head import softmax, unit
 from plant_disease.survey.order import teaching_order
 
@@ -35,7 +34,7 @@ def taught(logits: np.ndarray, alike: np.ndarray, rows: np.ndarray, truth: np.nd
     return np.asarray(logits + alike[:, rows] @ weights)
 
 
-def rounds(model: Diagnoser, walk: Walk, crop: str, seed: int) -> np.ndarray:
+def rounds(model: Model, walk: Walk, crop: str, seed: int) -> np.ndarray:
     """Top-1 on the photos outside the survey: rounds x (no labels, then LABELS) x (review's order, random)."""
     leaves, rng, found = walk.leaves(model, crop), np.random.default_rng(seed), []
     own, features = np.flatnonzero(model.judge.crops == crop), np.array([leaf.features for leaf in leaves])

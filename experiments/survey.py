@@ -13,9 +13,8 @@ import pandas as pd
 from experiments.common.results import Row, method
 from experiments.common.setting import Setting, run
 from experiments.common.walks import Walk, held_out, walks
-from plant_disease import load
+from plant_disease import Model, load
 from plant_disease.datasets.photos import Photos
-from plant_disease.diagnosis.diagnoser import Diagnoser
 from plant_disease.evaluation.metrics import interval
 from plant_disease.labels.label import Label
 from plant_disease.survey.plot import Tally
@@ -25,7 +24,7 @@ LEAST = 8  # Photos of sick leaves, and of healthy ones, that a crop needs for a
 SHARES = np.linspace(0, 1, 11).round(1)
 
 
-def trials(model: Diagnoser, walk: Walk, crop: str | None, seed: int) -> pd.DataFrame:
+def trials(model: Model, walk: Walk, crop: str | None, seed: int) -> pd.DataFrame:
     """A row per plot. Each of its leaves is sick with the plot's share as the chance."""
     leaves, rng, found = walk.leaves(model, crop), np.random.default_rng(seed), []
     sick = np.array([Label.of(label).sick for label in walk.labels])

@@ -13,9 +13,8 @@ import pandas as pd
 
 from experiments.common.results import Row, method
 from experiments.common.setting import Setting, run
-from plant_disease import load
+from plant_disease import Model, load
 from plant_disease.datasets.photos import FIELD, LAB, Photos, among
-from plant_disease.diagnosis.diagnoser import Diagnoser
 from plant_disease.diagnosis.observation import Observation
 from plant_disease.diagnosis.verdict import DIAGNOSED
 from plant_disease.labels.label import Label
@@ -29,9 +28,9 @@ UNKNOWN_CLASSES = 12
 Draw = dict[str, int]  # How many photos of each class; the first class is the right answer.
 
 
-def averaged(model: Diagnoser, looks: Sequence[Observation]) -> str | None:
+def averaged(model: Model, observations: Sequence[Observation]) -> str | None:
     """The control: the mean logits of the familiar leaves, less the healthy ones once another is diagnosed sick."""
-    judge, head, features = model.judge, model.head, np.array([look.features for look in looks])
+    judge, head, features = model.judge, model.head, np.array([observation.features for observation in observations])
     logits, novelty = head.logits(features), head.novelty(features)
     best, diagnosed = logits.argmax(1), judge.verdicts(head.probabilities(logits), novelty) == DIAGNOSED
     healthy, crops = judge.healthy[best], judge.crops[best]
@@ -41,8 +40,8 @@ def averaged(model: Diagnoser, looks: Sequence[Observation]) -> str | None:
     return model.classes[mean.argmax()] if judge.verdicts(mean, novelty[used].min())[0] == DIAGNOSED else None
 
 
-def joined(model: Diagnoser, looks: Sequence[Observation]) -> str | None:
-    found = model.diagnosis_of(looks, None, 1)
+def joined(model: Model, observations: Sequence[Observation]) -> str | None:
+    found = model.diagnosis_of(observations, None, 1)
     return found.label if found.verdict == "diagnosed" else None
 
 
@@ -62,19 +61,20 @@ def cases(counts: dict[str, int], known: bool) -> Iterator[tuple[str, list[Draw]
         yield f"two crops, {size}", [{a: size // 2, b: size - size // 2} for a, b in pairs if crop[a] != crop[b]]
 
 
-def rows(table: str, source: str, model: Diagnoser, photos: Photos, seed: int) -> Iterator[Row]:
-    looks: dict[str, list[Observation]] = {}
-    for label, look in zip(photos.label, model.observe_many(photos.path), strict=True):
-        if isinstance(look, Observation):
-            looks.setdefault(label, []).append(look)
-    counts, rng = {label: len(own) for label, own in looks.items()}, np.random.default_rng(seed)
+def rows(table: str, source: str, model: Model, photos: Photos, seed: int) -> Iterator[Row]:
+    observations: dict[str, list[Observation]] = {}
+    for label, observation in zip(photos.label, model.observe_many(photos.path), strict=True):
+        if isinstance(observation, Observation):
+            observations.setdefault(label, []).append(observation)
+    counts, rng = {label: len(own) for label, own in observations.items()}, np.random.default_rng(seed)
     for name, draws in cases(counts, photos.label[0] in model.classes):
         draws = [draw for draw in draws if all(counts[label] >= size for label, size in draw.items())]
         if not draws:
             continue
         chosen = [draws[i] for i in np.resize(rng.permutation(len(draws)), SETS)]
         sets = [
-            [looks[c][i] for c, size in draw.items() for i in rng.choice(counts[c], size, False)] for draw in chosen
+            [observations[c][i] for c, size in draw.items() for i in rng.choice(counts[c], size, False)]
+            for draw in chosen
         ]
         truths = [None if name.startswith("two crops") else next(iter(draw)) for draw in chosen]
         for ending, rule in {"": joined, ", averaged": averaged}.items():

@@ -24,7 +24,7 @@ from playwright.sync_api import Page, expect, sync_playwright
 from experiments.common.browser import hosting, phone
 from experiments.common.results import Row, method, share
 from experiments.common.setting import Setting, run
-from plant_disease.api import Model
+from plant_disease import Model
 from plant_disease.datasets.photos import Photos
 from plant_disease.diagnosis.observation import Observation
 from plant_disease.diagnosis.result import Diagnosis

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from plant_disease.errors import PhotoError, UnfinishedError, UserError, require
@@ -11,9 +12,16 @@ if TYPE_CHECKING:
     from plant_disease.training.recipe import Recipe
 
 __version__ = "0.1.0"
-__all__ = ["PhotoError", "UnfinishedError", "UserError", "add_network", "load", "train"]
+__all__ = ["Model", "PhotoError", "Recipe", "UnfinishedError", "UserError", "add_network", "load", "train"]
 
 Place = str | os.PathLike[str]
+
+
+def __getattr__(name: str) -> Any:
+    """The public types, imported when first used."""
+    if name not in (homes := {"Model": "api", "Recipe": "training.recipe"}):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{homes[name]}"), name)
 
 
 def load(model: Place = "field", exact: bool = False) -> "Model":

@@ -1,5 +1,6 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,9 @@ from plant_disease import UserError
 from plant_disease.diagnosis import wording
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.folder import ModelFolder, shipped_names, write_folder
+from plant_disease.diagnosis.observation import SAME, thumbnail
 from plant_disease.diagnosis.verdict import VERDICTS, Judge
+from plant_disease.imaging.decode import squash
 from tests.helpers import COLOURS, TINY, encoded, texture
 
 CLASSES = ["Bean___healthy", "Bean___rust", "Fig___healthy", "Not_a_leaf"]
@@ -135,3 +138,35 @@ def test_cards_state_the_scores_that_the_models_get(shared, name):
     )
     answers = [found.label for found in model.diagnose_many(shared / path for path in rows.path)]
     assert (rows.label == answers).mean() == pytest.approx(model.card.scores["plantdoc/val"].accuracy, abs=0.01)
+
+
+def test_answers_before_an_error_are_kept(leaf):
+    def source():
+        yield from [leaf] * 15
+        raise ConnectionError
+
+    model = plant_disease.load(TINY)
+    for photos, error in ((source(), ConnectionError), ([leaf] * 15 + [None], UserError)):
+        found = []
+        with pytest.raises(error), closing(model.diagnose_many(photos)) as answers:
+            for one in answers:
+                found.append(one)
+        assert found == [model.diagnose(leaf)] * 15
+
+
+def test_one_photo_is_not_taken_for_many(leaf, tmp_path):
+    model = plant_disease.load(TINY)
+    for one, told in ((leaf, "takes one"), (np.asarray(leaf), "takes one"), (tmp_path / "typo", "no folder .*typo")):
+        with pytest.raises(UserError, match=told):
+            model.diagnose_many(one)
+    assert len(list(model.diagnose_many(np.array([leaf, leaf])))) == 2
+
+
+def test_a_batch_keeps_no_feature_maps(leaf):
+    assert [one.maps for one in plant_disease.load(TINY).first_passes([leaf])] == [[]]
+
+
+@pytest.mark.parametrize("size", [100, 224, 299])
+def test_a_mirrored_photo_has_the_mirrored_thumbnail(leaf, size):
+    pixels = squash(leaf, size)
+    assert np.abs(thumbnail(pixels).astype(int) - thumbnail(pixels[:, ::-1].copy())[:, ::-1]).max() <= SAME

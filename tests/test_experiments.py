@@ -7,6 +7,7 @@ import pytest
 
 from experiments.cdvr import TABLE, cdvr
 from experiments.common import budgets, domains, learn
+from experiments.common.headlines import README, readme
 from experiments.common.manual import PAGES, pages
 from experiments.common.results import gain, save_results, share
 from experiments.common.setting import Setting
@@ -100,3 +101,4 @@ def test_a_quick_run_prints_the_committed_long_one_beside_it(tmp_path, monkeypat
 
 def test_the_results_pages_are_what_the_result_files_give():
     assert {path: path.read_text() for path in PAGES.iterdir()} == pages()
+    assert README.read_text() == readme()

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from plant_disease.datasets.photos import Photos
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.head import Head
-from plant_disease.diagnosis.regions import blemishes_of, shares
+from plant_disease.diagnosis.regions import blemish_of, shares
 from plant_disease.diagnosis.runner import pooled
 from plant_disease.diagnosis.verdict import DIAGNOSED, LOW_CONFIDENCE, UNSURE, Judge
 from plant_disease.explain.focus import focused, tint_of
@@ -30,8 +30,7 @@ def test_the_corner_regions_make_up_the_photo(height, width):
 def test_one_sick_corner_bars_healthy_but_no_disease():
     grid = np.tile([4.0, 0], (4, 4, 1))
     grid[0, 0] = 0, 12  # Its region's logits are 3 and 3; the whole photo's 3.75 and 0.75.
-    features = pooled([grid])[None]
-    blemish, whole = blemishes_of(HEAD, JUDGE, [[grid]], features), HEAD.probabilities(features)
+    blemish, whole = blemish_of(HEAD, JUDGE, [grid], pooled([grid])), HEAD.probabilities(pooled([grid])[None])
     assert blemish == pytest.approx(0.5) and JUDGE.verdicts(whole, 0) == DIAGNOSED
     assert JUDGE.rule(whole, 0, blemish=blemish) == (UNSURE, LOW_CONFIDENCE)
     assert JUDGE.verdicts(whole[:, ::-1], 0, blemish=1.0) == DIAGNOSED

@@ -24,6 +24,7 @@ from plant_disease.training.batches import Batches, TrainingBatches
 from plant_disease.training.checkpoint import BEST, STATE, Checkpoint
 from plant_disease.training.prepare import usable_split, with_classes_of
 from plant_disease.training.recipes import RECIPES, cpu_recipe, from_dict
+from plant_disease.training.resume import choices
 from plant_disease.training.stages import train_stages
 from plant_disease.training.start import blended, starting_weights
 from tests.helpers import COLOURS, TINY, TINY_OPTIONS, tiny_recipe
@@ -191,3 +192,10 @@ def test_a_teacher_can_start_from_a_model(classes, tmp_path):
     train_stages(photos, card, recipe, checkpoint := Checkpoint(tmp_path / "run"), 0)
     taught, start = checkpoint.stage("teacher").load(STATE)[0], Trained.of(plant_disease.load(TINY).folder)
     assert (taught["res1_a_conv/kernel"] == start.arrays["res1_a_conv/kernel"]).all()
+
+
+def test_a_checkpoint_from_before_a_stage_had_some_field_is_the_same_run():
+    card = preset_card("hfanet", ["a", "b"]).noting(recipe=(recipe := RECIPES["mobres-cpu"].to_dict()))
+    older = [{name: value for name, value in one.items() if name != "parent"} for one in recipe["stages"]]
+    same, other = (card.noting(recipe=recipe | {"stages": stages}) for stages in (older, older[1:]))
+    assert choices(card, set(recipe)) == choices(same, set(recipe)) != choices(other, set(recipe))

@@ -1,10 +1,11 @@
-"""The pages in docs/results, from the result files and the shipped cards: python -m experiments.common.manual"""
+"""docs/results and the README's figures, from result files and shipped cards: python -m experiments.common.manual"""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
+from experiments.common.headlines import README, readme
 from experiments.common.results import RESULTS
 from experiments.common.tables import figure_of, notes, over_seeds, read_results
 from plant_disease.diagnosis.card import Card
@@ -101,7 +102,7 @@ def pages() -> dict[Path, str]:
 
 
 def write_manual() -> None:
-    for path, text in pages().items():
+    for path, text in (pages() | {README: readme()}).items():
         write_text(path, text)
 
 

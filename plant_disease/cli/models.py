@@ -29,8 +29,8 @@ def show_card(name: object, card: "Card", in_full: bool = False) -> None:
     if crops and not in_full:
         show(f"  Crops: {', '.join(crops)}")
     for crop in crops if in_full else ():
-        conditions = (label.condition for label in map(Label.of, card.classes) if label.crop == crop)
-        show(f"  {crop}: {'; '.join(sorted(conditions, key=lambda name: (name == 'Healthy', name)))}")
+        own = sorted((one.healthy, one.condition) for one in map(Label.of, card.classes) if one.crop == crop)
+        show(f"  {crop}: {'; '.join(condition for _, condition in own)}")
     if in_full and (others := [label for label in card.classes if not Label.of(label).crop]):
         show(f"  {'Also' if crops else 'Classes'}: {'; '.join(map(display, others))}")
     if card.lab_only:

@@ -1,10 +1,10 @@
 """A folder's arithmetic is done on a few photos at a time. One by one, NumPy's calls add a fifth to its time."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 
 from plant_disease.diagnosis.result import Failure
-from plant_disease.parallel import Item, Result, ordered_map
+from plant_disease.parallel import Item, Result, ordered_map, until_error
 
 BATCH = 12
 
@@ -19,5 +19,9 @@ def batchwise(
         results = iter(work(good) if good else ())
         return [one if isinstance(one, Failure) else next(results) for one in batch]
 
-    rest = iter(items)
-    return chain.from_iterable(ordered_map(finish, iter(lambda: list(islice(rest, BATCH)), []), ahead=1))
+    errors: list[Exception] = []
+    rest = until_error(items, errors)
+    for results in ordered_map(finish, iter(lambda: list(islice(rest, BATCH)), []), ahead=1):
+        yield from results
+    if errors:
+        raise errors.pop()

@@ -39,9 +39,10 @@ class Card:
     def with_options(self, changes: Options) -> "Card":
         """`iace` among them switches IACE, and `paths` chooses the network's paths."""
         options = self.options | changes
-        iace, paths = options.pop("iace", self.iace), options.get("paths")
-        named = [str(path) for path in paths] if isinstance(paths, list) else self.network_paths
-        return replace(self, options=options, iace=bool(iace), network_paths=named)
+        iace, paths = options.pop("iace", self.iace), options.get("paths", self.network_paths)
+        if not isinstance(iace, bool) or not isinstance(paths, list | tuple):
+            raise UserError(f"the option iace is true or false, and paths a list; received {iace!r} and {paths!r}")
+        return replace(self, options=options, iace=iace, network_paths=[str(path) for path in paths])
 
     def resized(self, size: int) -> "Card":
         return self.with_options({"size": size})

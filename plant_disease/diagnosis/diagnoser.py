@@ -1,5 +1,6 @@
 """A model folder at work: photos in, diagnoses out."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -7,14 +8,14 @@ from functools import cached_property
 from itertools import chain, compress
 
 import numpy as np
+from PIL import Image
 
 from plant_disease.diagnosis import wording
 from plant_disease.diagnosis.batching import batchwise
 from plant_disease.diagnosis.close_call import close_calls
 from plant_disease.diagnosis.folder import BACKBONE, DEFAULT, QUICK, ModelFolder
-from plant_disease.diagnosis.observation import Observation, Pass, originals, thumbnail
-from plant_disease.diagnosis.quality import qualities
-from plant_disease.diagnosis.regions import blemishes_of
+from plant_disease.diagnosis.observation import Observation, Pass, observations_of, originals
+from plant_disease.diagnosis.regions import blemish_of
 from plant_disease.diagnosis.result import Candidate, Diagnosis, Failure
 from plant_disease.diagnosis.runner import Runner, pooled
 from plant_disease.diagnosis.together import join
@@ -61,9 +62,7 @@ class Diagnoser:
     def diagnose_many(self, photos: Several, crop: str | None = None, top: int = 3) -> Iterator[Diagnosis | Failure]:
         """On all cores, in order, with flat memory."""
         crop = self.known_crop(crop)
-        return batchwise(
-            lambda passes: self.diagnoses_of(self.settled(passes)[1], crop, top), self.first_passes(photos)
-        )
+        return batchwise(lambda some: self.diagnoses_of(self.observed(some), crop, top), self.first_passes(photos))
 
     def diagnose_together(self, photos: Several, crop: str | None = None, top: int = 3) -> Diagnosis:
         """One answer from several photos of one plant."""
@@ -74,31 +73,34 @@ class Diagnoser:
         return find_crop(crop, self.crops) if crop else None
 
     def observe(self, photo: Photo, name: str | None = None, alone: bool = False) -> Observation:
-        return self.settled([self.first_pass(photo, name, alone)], alone)[1][0]
+        return self.observed([self.first_pass(photo, name, alone)])[0]
 
     def observe_many(self, photos: Several) -> Iterator[Observation | Failure]:
-        return batchwise(lambda passes: self.settled(passes)[1], self.first_passes(photos))
+        return batchwise(self.observed, self.first_passes(photos))
 
     def first_pass(self, photo: Photo, name: str | None = None, alone: bool = False) -> Pass:
         image = read(photo, name)
-        pixels = squash(image, self.card.size)
-        return Pass(name or name_of(photo), pixels, image.size, self.runner.maps(pixels, alone))
+        return self.pass_of(name or name_of(photo), squash(image, self.card.size), image.size, alone)
 
-    def settled(self, passes: Sequence[Pass], alone: bool = False) -> tuple[list[Pass], list[Observation]]:
-        """The passes, with the close calls among them made again in float; and what is kept of each."""
+    def pass_of(
+        self, name: str | None, pixels: np.ndarray, shape: tuple[int, int], alone: bool = False, exact: bool = False
+    ) -> Pass:
+        features = pooled(maps := self.runner.maps(pixels, alone, exact))
+        blemish = blemish_of(self.head, self.judge, maps, features)
+        return Pass(name, pixels, shape, features, blemish, maps if alone else [])
 
-        def summed_up(some: Sequence[Pass]) -> tuple[np.ndarray, np.ndarray]:
-            features = np.array([pooled(one.maps) for one in some])
-            return features, blemishes_of(self.head, self.judge, [one.maps for one in some], features)
+    def rechecked(self, passes: Sequence[Pass]) -> list[Pass]:
+        """With each close call made again, in float."""
+        if not self.runner.quick:
+            return list(passes)
+        features, blemish = np.array([one.features for one in passes]), np.array([one.blemish for one in passes])
+        return [
+            self.pass_of(one.path, one.pixels, one.shape, alone=bool(one.maps), exact=True) if close else one
+            for one, close in zip(passes, close_calls(self.head, self.judge, features, blemish), strict=True)
+        ]
 
-        passes = list(passes)
-        features, blemish = summed_up(passes)
-        for i in np.flatnonzero(close_calls(self.head, self.judge, features, blemish)) if self.runner.quick else ():
-            passes[i] = passes[i]._replace(maps=self.runner.maps(passes[i].pixels, alone, exact=True))
-            features[[i]], blemish[[i]] = summed_up([passes[i]])
-        paths, pixels, shapes, _ = zip(*passes, strict=True)
-        quality = qualities(pixels, shapes, self.card.iace)
-        return passes, list(map(Observation, paths, features, quality, map(thumbnail, pixels), blemish.tolist()))
+    def observed(self, passes: Sequence[Pass]) -> list[Observation]:
+        return observations_of(self.rechecked(passes), self.card.iace)
 
     def first_passes(self, photos: Several) -> Iterator[Pass | Failure]:
         def attempt(photo: Photo) -> Pass | Failure:
@@ -111,7 +113,7 @@ class Diagnoser:
 
     def probabilities(self, pixels: np.ndarray) -> np.ndarray:
         """Calibrated, for a photo that is already squashed."""
-        (seen,) = self.settled([Pass(None, pixels, pixels.shape[:2], self.runner.maps(pixels))])[1]
+        (seen,) = self.rechecked([self.pass_of(None, pixels, pixels.shape[:2])])
         return np.asarray(self.head.probabilities(self.head.logits(seen.features[None]))[0])
 
     def evidence(self, observations: Sequence[Observation]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -196,7 +198,11 @@ class Diagnoser:
 
 def several(photos: Several) -> Iterator[Photo]:
     """With each folder's photos in its place."""
-    if isinstance(photos, bytes) or (isinstance(photos, str | os.PathLike) and not os.path.isdir(photos)):
+    if isinstance(photos, str | os.PathLike) and not os.path.exists(photos):
+        raise UserError(f"there is no folder {os.fspath(photos)}")
+    one_array = isinstance(photos, np.ndarray) and photos.dtype.kind in "buif" and photos.ndim < 4
+    one_file = isinstance(photos, str | os.PathLike) and not os.path.isdir(photos)
+    if one_array or one_file or isinstance(photos, bytes | Image.Image | io.IOBase):
         raise UserError("this takes a folder or a list of photos; `diagnose` takes one")
     given = [photos] if isinstance(photos, str | os.PathLike) else photos
     return chain.from_iterable(

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from plant_disease.diagnosis.quality import quality_rows
+
 SIDE = 16
 SAME = 12  # No cell of a copy's thumbnail is further off than this. Other photos of one class were 38 or more.
 
@@ -26,11 +28,22 @@ class Pass(NamedTuple):
     path: str | None
     pixels: np.ndarray
     shape: tuple[int, int]  # Before it was squashed to `pixels`.
-    maps: list[np.ndarray]
+    features: np.ndarray
+    blemish: float
+    maps: list[np.ndarray]  # Kept only for a lone photo: those of `mobres` take 17 MB.
 
 
 def thumbnail(pixels: np.ndarray) -> np.ndarray:
-    return np.asarray(Image.fromarray(pixels).resize((SIDE, SIDE), Image.Resampling.BOX, reducing_gap=1))
+    gap = None if len(pixels) % SIDE else 1  # Quicker, but lopsided unless the cells are whole pixels.
+    return np.asarray(Image.fromarray(pixels).resize((SIDE, SIDE), Image.Resampling.BOX, reducing_gap=gap))
+
+
+def observations_of(passes: Sequence[Pass], iace: bool) -> list[Observation]:
+    qualities = quality_rows([one.pixels for one in passes], [one.shape for one in passes], iace)
+    return [
+        Observation(one.path, one.features, quality, thumbnail(one.pixels), one.blemish)
+        for one, quality in zip(passes, qualities, strict=True)
+    ]
 
 
 def originals(observations: Sequence[Observation], poor: np.ndarray) -> np.ndarray:

@@ -44,7 +44,7 @@ def measures(pixels: Any, shape: Any, iace: bool, xp: Any = np) -> list[Any]:
     ]
 
 
-def qualities(pixels: Sequence[np.ndarray], shapes: Sequence[tuple[int, int]], iace: bool) -> np.ndarray:
+def quality_rows(pixels: Sequence[np.ndarray], shapes: Sequence[tuple[int, int]], iace: bool) -> np.ndarray:
     """A row of measures for each squashed photo."""
     if iace:
         from plant_disease.imaging.iace import iace as enhance  # OpenCV is slow to import.
@@ -55,4 +55,4 @@ def qualities(pixels: Sequence[np.ndarray], shapes: Sequence[tuple[int, int]], i
 
 def quality(pixels: np.ndarray, shape: tuple[int, int] | None, iace: bool) -> np.ndarray:
     """Of one photo. Without `shape` it is taken to have had this size."""
-    return np.asarray(qualities([pixels], [shape or pixels.shape[:2]], iace)[0])
+    return np.asarray(quality_rows([pixels], [shape or pixels.shape[:2]], iace)[0])

@@ -3,9 +3,7 @@
 A region is half the photo's side, and there are three by three of them. `xp` is as in head.py.
 """
 
-from collections.abc import Sequence
 from functools import cache
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -43,12 +41,10 @@ def blemishes(head: Head, judge: Judge, region_logits: Any, xp: Any = np) -> Any
     return xp.max(xp.reshape(sickness, (-1, REGIONS)), axis=1)
 
 
-def blemishes_of(head: Head, judge: Judge, maps: Sequence[list[np.ndarray]], features: np.ndarray) -> np.ndarray:
-    """From each photo's maps and features. It is 0 where no crop's name could make the diagnosis healthy."""
-    found = np.zeros(len(maps), np.float32)
+def blemish_of(head: Head, judge: Judge, maps: list[np.ndarray], features: np.ndarray) -> float:
+    """Of one photo. It is not worked out, and 0, where no crop's name could make the diagnosis healthy."""
     if judge.max_blemish >= 1:
-        return found
-    possible = (judge.healthy & (head.probabilities(head.logits(features)) >= OTHER_CROPS * judge.needed)).any(1)
-    if grids := [np.stack(path) for path in zip(*compress(maps, possible), strict=True)]:
-        found[possible] = blemishes(head, judge, head.logits(region_features(grids)))
-    return found
+        return 0.0
+    if not (judge.healthy & (head.probabilities(head.logits(features[None])) >= OTHER_CROPS * judge.needed)).any():
+        return 0.0
+    return float(blemishes(head, judge, head.logits(region_features([grid[None] for grid in maps])))[0])

@@ -14,7 +14,6 @@ from plant_disease.datasets.record import seen_splits
 from plant_disease.datasets.sides import SPLITS, split_name
 from plant_disease.diagnosis.diagnoser import Diagnoser
 from plant_disease.diagnosis.folder import SPLITS as RECORD
-from plant_disease.diagnosis.observation import Pass
 from plant_disease.errors import PhotoError, UserError
 from plant_disease.evaluation.faithfulness import score_maps
 from plant_disease.evaluation.metrics import per_class
@@ -32,7 +31,7 @@ FAITHFULNESS_PHOTOS = 30
 OWN_CROP = "label"  # In place of a crop's name: each photo's own.
 
 
-class Seen(NamedTuple):
+class Evidence(NamedTuple):
     """Of one photo, a row for each change made to it."""
 
     probabilities: np.ndarray
@@ -92,15 +91,11 @@ def of_crop(photos: Photos, crop: str) -> Photos:
     return photos[own]
 
 
-def answers(model: Diagnoser, photos: Photos, changes: Mapping[str, Change]) -> list[Seen | PhotoError]:
-    def one(pixels: np.ndarray, shape: tuple[int, int]) -> Seen:
-        views = [change(pixels) for change in changes.values()]
-        _, seen = model.settled([Pass(None, view, shape, model.runner.maps(view)) for view in views])
-        features, quality, blemish = map(
-            np.array, zip(*((o.features, o.quality, o.blemish) for o in seen), strict=True)
-        )
-        probabilities = model.head.probabilities(model.head.logits(features))
-        return Seen(probabilities, model.head.novelty(features), model.judge.poor(quality.T), blemish)
+def answers(model: Diagnoser, photos: Photos, changes: Mapping[str, Change]) -> list[Evidence | PhotoError]:
+    def one(pixels: np.ndarray, shape: tuple[int, int]) -> Evidence:
+        seen = model.observed([model.pass_of(None, change(pixels), shape) for change in changes.values()])
+        logits, *doubts = model.evidence(seen)
+        return Evidence(model.head.probabilities(logits), *doubts)
 
     size = model.card.size
     return list(read_each_image(list(photos.path), lambda image: one(squash(image, size), image.size), "Scoring"))

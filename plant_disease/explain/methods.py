@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from plant_disease.diagnosis.diagnoser import Diagnoser
-from plant_disease.diagnosis.observation import Observation
+from plant_disease.diagnosis.observation import Observation, observations_of
 from plant_disease.diagnosis.result import Diagnosis
 from plant_disease.errors import UserError
 from plant_disease.explain import DEFAULT_METHOD, LIME_SAMPLES, METHODS
@@ -33,8 +33,8 @@ class Viewed(NamedTuple):
 
 def viewed(model: Diagnoser, photo: Photo, name: str | None = None) -> Viewed:
     image = read(photo, name)
-    (done,), (seen,) = model.settled([model.first_pass(image, name or name_of(photo), alone=True)], alone=True)
-    return Viewed(fitted(image), done.pixels, done.maps, seen)
+    (done,) = model.rechecked([model.first_pass(image, name or name_of(photo), alone=True)])
+    return Viewed(fitted(image), done.pixels, done.maps, *observations_of([done], model.card.iace))
 
 
 def parse_methods(method: str | Sequence[str]) -> list[str]:

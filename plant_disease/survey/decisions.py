@@ -9,7 +9,7 @@ from plant_disease.datasets.columns import find_columns
 from plant_disease.datasets.csv_list import find_header, read_lines, read_list, records
 from plant_disease.errors import UserError
 from plant_disease.files import staged
-from plant_disease.survey.looks import Looks
+from plant_disease.survey.outlines import Outlines
 
 
 def path_from(folder: Path, path: str) -> str:
@@ -23,7 +23,7 @@ def path_from(folder: Path, path: str) -> str:
 
 class Decisions:
     def __init__(self, folder: Path) -> None:
-        self.path, self.looks = folder / "labels.csv", Looks(folder)
+        self.path, self.outlines = folder / "labels.csv", Outlines(folder)
 
     def rows(self) -> list[tuple[str, str]]:
         """Each photo's real path and label, oldest first."""
@@ -32,7 +32,7 @@ class Decisions:
 
     def labels(self) -> dict[str, str]:
         """Without those whose photo has since given its name to another."""
-        outdated = self.looks.outdated()
+        outdated = self.outlines.outdated()
         return dict(row for row in self.rows() if row not in outdated)
 
     def set(self, photo: str, label: str | None) -> None:
@@ -51,7 +51,7 @@ class Decisions:
         if label:
             row[columns["path"]], row[columns["label"]] = cell, label
             kept.append(row)
-            self.looks.note(cell, label)
+            self.outlines.note(cell, label)
         with staged(self.path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([header, *kept])
             file.flush()

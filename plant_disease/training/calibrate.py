@@ -16,7 +16,7 @@ from plant_disease.diagnosis.verdict import Judge
 from plant_disease.evaluation.metrics import summary
 from plant_disease.survey.error_rates import count_errors
 from plant_disease.training.caution import at_least, photo_limits, wary
-from plant_disease.training.linear import ENOUGH_VALIDATION, Linear, fit_linear, folds, on_one_thread
+from plant_disease.training.linear import ENOUGH_VALIDATION, Linear, fit_linear, folds, one_blas_thread
 
 WANTED_ACCURACY = 0.9  # Among the photos that are diagnosed,
 WANTED_OF_MANY = 0.92  # or this in a model of several sources, which is meant for yet others.
@@ -88,7 +88,7 @@ def familiar(layer: Linear, features: np.ndarray) -> Head:
     """An uncalibrated head, to which photos with these features are familiar."""
     seen = unit(features)
     centre, directions = seen.mean(0), max(1, min(DIRECTIONS, len(seen) // 4, seen.shape[1] // 4))
-    with on_one_thread():
+    with one_blas_thread():
         basis = randomized_svd(seen - centre, directions, random_state=0)[2].T
     return Head(*layer, np.array(1, np.float32), centre, np.ascontiguousarray(basis))
 

@@ -40,11 +40,13 @@ def read_features(
     photos: Photos,
     card: Card,
     files: dict[str, bytes],
-    look: Callable[[Runner, np.ndarray], np.ndarray] = Runner.features,
+    features_in: Callable[[Runner, np.ndarray], np.ndarray] = Runner.features,
 ) -> tuple[Photos, Callable[[Photos], np.ndarray]]:
     """The readable photos with their copies marked, and a way to the features of any of them."""
     runner = Runner(files[BACKBONE], card, files.get(QUICK))
-    results = read_each(list(photos.path), card.size, lambda rgb: (fingerprint(rgb), look(runner, rgb)), "Reading")
+    results = read_each(
+        list(photos.path), card.size, lambda rgb: (fingerprint(rgb), features_in(runner, rgb)), "Reading"
+    )
     photos, found = readable(photos, list(results))
     prints, features = zip(*found, strict=True)
     by_path = dict(zip(photos.path, features, strict=True))

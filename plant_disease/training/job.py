@@ -8,12 +8,12 @@ from plant_disease.datasets.cache import cached
 from plant_disease.datasets.photos import Photos
 from plant_disease.datasets.record import splits_csv, without_leaks_from
 from plant_disease.datasets.scan import Sources, scan
-from plant_disease.diagnosis.folder import SPLITS, ModelFolder
+from plant_disease.diagnosis.folder import SPLITS, ModelFolder, locate
 from plant_disease.errors import UnfinishedError, UserError, require
 from plant_disease.files import refuse_existing
 from plant_disease.labels.names import match
 from plant_disease.progress import log
-from plant_disease.survey.looks import Looks
+from plant_disease.survey.outlines import Outlines
 from plant_disease.training.add import add
 from plant_disease.training.checkpoint import Checkpoint
 from plant_disease.training.finish import calibrate_and_write, finish
@@ -35,6 +35,8 @@ def train(data: Sources, subset: str | None, out: Path, origin: Origin, method: 
         photos = without_leaks_from(photos, plan.parent.path / SPLITS)
         if not method.add and not origin.preset:
             point_to_add(photos, plan.parent)
+    for stage in plan.recipe.stages if plan.recipe else ():
+        photos = without_leaks_from(photos, locate(stage.parent) / SPLITS) if stage.parent else photos
     if method.add:
         add(photos, plan, out)
     elif plan.recipe:
@@ -48,7 +50,7 @@ def train(data: Sources, subset: str | None, out: Path, origin: Origin, method: 
 
 def still_as_reviewed(photos: Photos, data: Sources) -> Photos:
     """Without those of a review's list whose names have since gone to other photos."""
-    if not (outdated := {row for one in map(Path, data) if one.is_file() for row in Looks(one.parent).outdated()}):
+    if not (outdated := {row for one in map(Path, data) if one.is_file() for row in Outlines(one.parent).outdated()}):
         return photos
     kept = [
         (os.path.realpath(path), label) not in outdated for path, label in zip(photos.path, photos.label, strict=True)

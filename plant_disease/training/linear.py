@@ -24,7 +24,7 @@ Fitted = TypeVar("Fitted")
 BLAS = ThreadpoolController()
 
 
-def on_one_thread() -> Any:
+def one_blas_thread() -> Any:
     """For a solver. NumPy and SciPy each bring a BLAS, and where their calls take turns, the two pools spin."""
     return BLAS.limit(limits=1, user_api="blas")
 
@@ -33,7 +33,7 @@ def fit_linear(features: np.ndarray, labels: np.ndarray, classes: int, strength:
     """Logistic regression on standardised features, with the standardisation folded into the kernel and bias."""
     mean, spread = features.mean(0), features.std(0)
     spread = spread + 0.1 * spread.mean() + 1e-8  # Nearly dead features must not be blown up.
-    with warnings.catch_warnings(), on_one_thread():
+    with warnings.catch_warnings(), one_blas_thread():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.simplefilter("ignore", UserWarning)  # That many classes have one photo.
         fitted = LogisticRegression(C=strength, max_iter=150, tol=3e-4).fit((features - mean) / spread, labels)

@@ -88,6 +88,8 @@ def is_head_only(origin: Origin, method: Method, resuming: bool) -> bool:
 def make_plan(origin: Origin, method: Method, resuming: bool) -> Plan:
     parent = ModelFolder(origin.parent or DEFAULT) if origin.parent or not origin.preset else None
     teacher = ModelFolder(origin.teacher) if origin.teacher else None
+    if not isinstance(method.recipe, str | os.PathLike | Recipe | None):
+        raise UserError(f"a recipe is a name, a JSON file or a Recipe; received {type(method.recipe).__name__}")
     recipe = method.recipe if isinstance(method.recipe, Recipe) else find_recipe(os.fspath(method.recipe or "tuned"))
     recipe = recipe if method.epochs is None else recipe.changed(epochs=method.epochs)
     if origin.preset:
@@ -97,7 +99,8 @@ def make_plan(origin: Origin, method: Method, resuming: bool) -> Plan:
         old = parent.card
         card = Card(old.architecture, old.options, old.iace, old.network_paths, []).with_options(recipe.options)
     sources = [Source(one.path.name, one.card.training) if one else None for one in (parent, teacher)]
-    credits = parent.card.training.credits if parent else []
+    starts = [parent, *(ModelFolder(stage.parent) for stage in recipe.stages if stage.parent)]
+    credits = list(dict.fromkeys(credit for one in starts if one for credit in one.card.training.credits))
     card = card.noting(parent=sources[0], teacher=sources[1], seed=method.seed, credits=credits)
     if is_head_only(origin, method, resuming):
         return Plan(card.noting(recipe="add" if method.add else "head-only"), None, parent, teacher, method.seed)

@@ -5,7 +5,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from plant_disease.training.linear import Linear, on_one_thread
+from plant_disease.training.linear import Linear, one_blas_thread
 
 SHRINK = 0.1  # Added to the remembered features' covariance, as a share of their mean variance.
 STIFFNESS = 0.3  # The cost of a change to one logit that is 1 on a usual remembered photo, in new photos' log losses.
@@ -58,7 +58,7 @@ class Rehearsal:
             return float(STIFFNESS * flat @ flat - np.sum(wanted * logs, dtype=float)), slope.ravel().astype(float)
 
         zero = np.zeros(inputs.shape[1] * len(self.bias))
-        with on_one_thread():
+        with one_blas_thread():
             found = minimize(loss, zero, jac=True, method="L-BFGS-B", options={"maxiter": 60, "ftol": 1e-5}).x
         change = found.reshape(-1, len(self.bias)).astype(np.float32)
         kernel = basis @ change[:-1]

@@ -10,6 +10,7 @@ from plant_disease.diagnosis.folder import CARD, SPLITS
 from plant_disease.errors import UserError
 from plant_disease.progress import log
 from plant_disease.training.checkpoint import Checkpoint
+from plant_disease.training.recipes import from_dict
 
 
 def choices(card: Card, fields: set[str]) -> object:
@@ -17,7 +18,8 @@ def choices(card: Card, fields: set[str]) -> object:
     run = card.training
     assert isinstance(run.recipe, dict)
     others = [one and one.name for one in (run.parent, run.teacher)]
-    recipe = {name: run.recipe.get(name) for name in fields}
+    spelled_out = from_dict(run.recipe).to_dict()  # A stage's fields too may be newer than the checkpoint.
+    recipe = {name: spelled_out.get(name) for name in fields}
     return json.loads(json.dumps([card.architecture, card.options, card.iace, others, run.seed, recipe]))
 
 

@@ -83,6 +83,8 @@ def blended(models: Sequence[Trained], shares: Sequence[float]) -> Trained:
             return None
         if name == "logits/kernel" and one.card.network_paths == last.card.network_paths[1:]:  # The first has no say.
             return with_inputs(one.arrays[name], len(last.arrays[name]))
+        if name in JOINS and name in one.arrays:
+            return with_inputs(one.arrays[name], last.arrays[name].shape[-2])
         return one.arrays.get(name)
 
     for name, value in last.arrays.items():

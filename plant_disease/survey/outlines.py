@@ -25,7 +25,7 @@ def outline_of(path: str, size: int) -> list[float]:
     return [round(value, 3) for value in outline(fingerprint_of(read(path))[None])[0].tolist()]
 
 
-class Looks:
+class Outlines:
     """By each photo's path from the survey's folder: its label, its size in bytes and its outline."""
 
     def __init__(self, folder: Path) -> None:

@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from plant_disease.diagnosis.diagnoser import Diagnoser
+from plant_disease import Model
 from plant_disease.diagnosis.observation import Observation
 from plant_disease.imaging.decode import Photo
 
 
-def looks_at(model: Diagnoser, photos: Iterable[Photo]) -> list[Observation]:
-    return [look for look in model.observe_many(photos) if isinstance(look, Observation)]
+def observe_all(model: Model, photos: Iterable[Photo]) -> list[Observation]:
+    return [observation for observation in model.observe_many(photos) if isinstance(observation, Observation)]
 
 
-def diagnosed(model: Diagnoser, looks: list[Observation], crops: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def diagnosed(model: Model, observations: list[Observation], crops: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each photo's best class, its confidence, and whether that is a diagnosis."""
     found = [
-        model.diagnosis_of([look], crop, 1)
-        for look, crop in zip(looks, np.broadcast_to(crops, len(looks)), strict=True)
+        model.diagnosis_of([observation], crop, 1)
+        for observation, crop in zip(observations, np.broadcast_to(crops, len(observations)), strict=True)
     ]
     best, confidence, given = zip(
         *((one.label, one.confidence, one.verdict == "diagnosed") for one in found), strict=True
