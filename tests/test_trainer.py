@@ -164,6 +164,9 @@ def test_joining_gives_a_say_to_the_path_that_did_not_learn_by_heart():
     features = examples(0.6)[0]
     alone = np.mean(features[:, 3:].argmax(1) == labels)
     assert says.min() > 0.05 and np.mean((features @ kernel + bias).argmax(1) == labels) > alone + 0.08
+    noise = np.random.default_rng(0).normal(size=(len(labels), 6)), labels  # On which no new head learns anything.
+    own = joined_head(noise, examples(0.6), [3, 3], 3, [(1, (np.eye(3), np.zeros(3)))])[0]
+    assert np.mean((features @ own[0] + own[1]).argmax(1) == labels) > alone - 0.03
 
 
 def test_a_paper_batch_is_cut_to_fit_in_memory():

@@ -39,7 +39,7 @@ def train_network(
         network = build(card)
         all_trained, has_head = starting_weights(network, card, parents, recipe.start.pretrained)
         if recipe.start.join:
-            join_paths(network, card, few_of(train, seed), val, checkpoint, engine)
+            join_paths(network, card, parents, few_of(train, seed), val, checkpoint)
             return arrays(network)
         if recipe.start.warm_head and all_trained and not has_head and not checkpoint.has(STATE):
             warm_head(network, Batches(few_of(train, seed), card, recipe.length.batch))

@@ -94,13 +94,27 @@ MOBILENET = TUNED.changed(
     source_size=256,
     fix_statistics=False,
 )
+HARD_CROPS = MOBILENET.changed(
+    epochs=10,
+    pretrained_rate=5e-4,
+    augment=0.6,
+    mix=0.15,
+    emphasis={"Tomato": 2.5, "Corn": 3, "Potato": 2, "Apple": 1.5},
+)
+PLAIN_VIEWS = HARD_CROPS.changed(epochs=1, epoch_photos=16000, pretrained_rate=6e-5, augment=0.15, mix=0.0)
 RESIDUAL = MOBILENET.changed(epochs=2, optimizer="muon", learning_rate=4e-3, augment=0.2, residual_crop=32)
 MOBRES_CPU = Recipe().changed(
-    stages=(Stage("mobilenet", MOBILENET, "mobres-mobilenet"), Stage("residual", RESIDUAL, "mobres-residual")),
+    stages=(
+        Stage("mobilenet", MOBILENET, "mobres-mobilenet"),
+        Stage("residual", RESIDUAL, "mobres-residual"),
+        Stage("hard-crops", HARD_CROPS, "mobres-mobilenet"),
+        Stage("plain-views", PLAIN_VIEWS, "mobres-mobilenet"),
+    ),
     join=True,
     about="The paper's network and input size, but not its recipe. The paths were trained apart, on augmented photos "
-    "with a falling rate and label smoothing: MobileNetV2 from ImageNet, and the residual path with Muon on 32 px "
-    "crops. Each then got a head on whole photos, and validation weighed the two.",
+    "with a falling rate and label smoothing: MobileNetV2 from ImageNet, then with CutMix and more of the hard "
+    "crops, and the residual path with Muon on 32 px squares. Each then got a head on whole photos, "
+    "and validation weighed the heads.",
 )
 TEACHER = MOBILENET.changed(
     epochs=6,
@@ -127,26 +141,48 @@ def at_size(size: int, epochs: int, photos: int, rate: float, **changes: Any) ->
     return Stage(f"{size}px", recipe)
 
 
-HFANET_CPU = PUPIL.changed(
+FIELD_TEACHER = TEACHER.changed(
+    epochs=4,
+    epoch_photos=8000,
+    options={"size": 160},
+    pretrained_rate=2e-4,
+    shares={"field": 0.25, "lab": 0.75},
+    freeze_up_to="block_3_project_BN",
+    augment=0.6,
+    paste=0.1,
+)
+LIGHT = PUPIL.changed(
+    batch=32, epoch_photos=8000, shares={"field": 0.2, "lab": 0.8}, paste=0.1, emphasis={"Corn": 1.6, "Tomato": 1.2}
+)
+
+
+def light_at(size: int, epochs: int, rate: float, **changes: Any) -> Stage:
+    recipe = LIGHT.changed(epochs=epochs, learning_rate=rate, options={"size": size, "stem": "light"}, **changes)
+    return Stage(f"light-{size}px", recipe)
+
+
+HFANET_CPU = LIGHT.changed(
     stages=(
         Stage("teacher", TEACHER, "mobres-mobilenet", teaches=True),
         at_size(64, 14, 6400, 5e-3, batch=32),
         at_size(128, 2, 4800, 1.8e-3),
-        at_size(192, 1, 2400, 8e-4),
-        at_size(256, 2, 1600, 4e-4, final_rate=0.0, augment=0.3, paste=0.0),
+        Stage("field-teacher", FIELD_TEACHER, "mobres-mobilenet", teaches=True, parent="field"),
+        light_at(128, 14, 3e-3, final_rate=0.3),
+        light_at(192, 4, 1.2e-3, final_rate=0.35, feature_weight=4.0),
+        light_at(256, 4, 7e-4, final_rate=0.05, feature_weight=2.0, augment=0.35, paste=0.0),
     ),
-    epochs=2,
-    epoch_photos=3008,
-    learning_rate=3e-4,
+    epochs=1,
+    epoch_photos=2400,
+    learning_rate=5e-5,
     final_rate=0.0,
-    shares={"field": 0.13, "lab": 0.87},
-    augment=0.15,
+    augment=0.2,
     paste=0.0,
     fix_statistics=True,
-    feature_weight=0.0,
+    feature_weight=2.0,
     about="The paper's network, input size and IACE, but not its recipe. From scratch with Muon, at sizes growing "
-    "from 64 px, taught by a fine-tuned ImageNet MobileNetV2. Smoothed cross-entropy, weighted sampling, random "
-    "views and pasted leaves stand in for focal loss and MACB.",
+    "from 64 px, taught by MobileNetV2s fine-tuned from ImageNet and from the field model. The stem's three full-size "
+    "routes sit out the long stages and rejoin for the last. Smoothed cross-entropy, weighted sampling, random views "
+    "and pasted leaves stand in for focal loss and MACB.",
 )
 RECIPES = {
     "tuned": TUNED,
