@@ -2,7 +2,7 @@
 
     make peers [DATA=folder]
 
-Cost: about 3 minutes on two cores, which must be otherwise idle. OpenVINO's row needs `pip install --no-deps openvino`,
+Cost: about 4 minutes on two cores, which must be otherwise idle. OpenVINO's row needs `pip install --no-deps openvino`,
 which leaves out its telemetry.
 """
 
@@ -30,7 +30,7 @@ from plant_disease.parallel import ordered_map
 FOLDERS = {"small": "A folder of 1,000 photos of 256 px", "large": "A folder of 64 photos of 12 MP"}
 GAIN, AGREEMENT = "What int8 gains, whole processes", "Answers that are the same as in float"
 LOOP = Path(__file__).parent / "common/peer_loop.py"
-ONNX, ROUNDS = "backbone.onnx", 3
+ONNX, ROUNDS = "backbone.onnx", 5
 PEERS = {  # The runtime, and the file that it runs.
     "LiteRT loop": ("ai_edge_litert", BACKBONE),
     "ONNX Runtime loop": ("onnxruntime", ONNX),
@@ -82,7 +82,7 @@ def agreement(model: Model, folder: Path) -> Iterator[Row]:
 def gains(folder: Path) -> Iterator[Row]:
     one, small, out = folder / "large/a/0.jpg", folder / "small", folder / "out"
     jobs = {  # The call up to its model, and its rounds.
-        "Grad-CAM of one 12 MP photo": (("explain", one, "--out", out, "--model"), 3 * ROUNDS),
+        "Grad-CAM of one 12 MP photo": (("explain", one, "--out", out, "--model"), 2 * ROUNDS - 1),
         "predict, 1,000 photos of 256 px": (("predict", small, "--model"), 1),
         "LIME, 1,000 samples": (("explain", one, "--method", "lime", "--out", out, "--model"), 1),
         "train --head-only, 1,000 photos": (("train", small, "--head-only", "--out", out, "--from"), 1),

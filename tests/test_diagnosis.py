@@ -142,16 +142,16 @@ def test_cards_state_the_scores_that_the_models_get(shared, name):
 
 def test_answers_before_an_error_are_kept(leaf):
     def source():
-        yield from [leaf] * 15
+        yield from [leaf] * 30
         raise ConnectionError
 
     model = plant_disease.load(TINY)
-    for photos, error in ((source(), ConnectionError), ([leaf] * 15 + [None], UserError)):
+    for photos, error in ((source(), ConnectionError), ([leaf] * 30 + [None], UserError)):
         found = []
         with pytest.raises(error), closing(model.diagnose_many(photos)) as answers:
             for one in answers:
                 found.append(one)
-        assert found == [model.diagnose(leaf)] * 15
+        assert found == [model.diagnose(leaf)] * 30
 
 
 def test_one_photo_is_not_taken_for_many(leaf, tmp_path):

@@ -6,7 +6,7 @@ from itertools import islice
 from plant_disease.diagnosis.result import Failure
 from plant_disease.parallel import Item, Result, ordered_map, until_error
 
-BATCH = 12
+BATCH = 24
 
 
 def batchwise(

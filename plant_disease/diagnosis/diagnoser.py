@@ -109,7 +109,7 @@ class Diagnoser:
             except PhotoError as error:
                 return Failure(name_of(photo), str(error))
 
-        return ordered_map(attempt, several(photos))
+        return ordered_map(attempt, several(photos), ahead=12)
 
     def probabilities(self, pixels: np.ndarray) -> np.ndarray:
         """Calibrated, for a photo that is already squashed."""

@@ -1,17 +1,17 @@
 """Limits that a model needs beyond its calibration."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from plant_disease.datasets.photos import FIELD, Photos
+from plant_disease.datasets.reading import read_each_image
 from plant_disease.diagnosis.card import Card
 from plant_disease.diagnosis.head import Head
 from plant_disease.diagnosis.quality import LIMITS, quality
 from plant_disease.diagnosis.verdict import DIAGNOSED, Judge
 from plant_disease.errors import PhotoError
-from plant_disease.imaging.decode import read, squash
+from plant_disease.imaging.decode import squash
 
 UNTAUGHT_DIAGNOSED = 0.15  # The share of a disease that it was never taught which a model may give a name,
 MOST_GIVEN_UP = 0.5  # unless the threshold for that would turn away more than this share of the taught ones.
@@ -63,11 +63,9 @@ def slow_to_clear(card: Card, head: Head, photos: Photos, features: np.ndarray, 
 
 def photo_limits(card: Card, photos: Photos) -> dict[str, float]:
     """A model that learns from dark, grey or long photos must take them: lower each limit that many of its own miss."""
-    measured = []
-    for path in photos.shuffled(0).path[:MEASURED_PHOTOS]:
-        with suppress(PhotoError):
-            image = read(path)
-            measured.append(quality(squash(image, card.size), image.size, card.iace))
+    paths = list(photos.shuffled(0).path[:MEASURED_PHOTOS])
+    found = read_each_image(paths, lambda image: quality(squash(image, card.size), image.size, card.iace), "Measuring")
+    measured = [one for one in found if not isinstance(one, PhotoError)]
     return {
         flaw: round(0.8 * float(np.quantile(values, 0.05)), 4)
         for (flaw, limit), values in zip(LIMITS.items(), np.transpose(measured), strict=False)
