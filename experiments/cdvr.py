@@ -2,7 +2,7 @@
 
     make cdvr [A=... B=...]
 
-Cost on two cores: about 8 minutes (quick), 45 (long); hours on a GPU (paper). Expect a CDVR far under the paper's 95%.
+Cost: about 8 minutes on two cores (quick), 90 on one (long), hours on a GPU (paper). Expect far under the paper's 95%.
 """
 
 from collections.abc import Iterator

@@ -1,6 +1,6 @@
 """What each budget trains.
 
-`paper` is the papers' own recipe. `long` is smaller, and trained until it levels off: hours on two cores.
+`paper` is the papers' own recipe. `long` is smaller: hours on two cores.
 `quick` is what two cores finish in minutes.
 """
 
