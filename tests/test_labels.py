@@ -64,4 +64,4 @@ def test_an_unknown_crop_lists_the_known_ones(field):
 
 
 def test_every_condition_has_a_note():
-    assert all(list(note_on(label)) == ["Cause", "Outlines like", "Confused with"] for label in table())
+    assert all(list(note_on(label)) == ["Cause", "Looks like", "Confused with"] for label in table())

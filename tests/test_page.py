@@ -200,7 +200,7 @@ def test_unsure_says_why_what_next_and_how_the_candidates_differ(page, model):
     wanted = model.diagnose(photo)
     expect(page.locator("#why")).to_have_text("No condition is likely enough to be named.")
     expect(page.locator("#advice li")).to_have_text(wanted.advice)
-    expect(page.locator("#top small")).to_contain_text([note_on(one.label)["Outlines like"] for one in wanted.top])
+    expect(page.locator("#top small")).to_contain_text([note_on(one.label)["Looks like"] for one in wanted.top])
 
 
 def test_the_map_is_bright_where_the_evidence_is(page):

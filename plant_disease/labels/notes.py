@@ -10,7 +10,7 @@ from plant_disease.labels.names import canonical
 DISCLAIMER = "These notes are model-written. Ask your local extension service to confirm, and about treatment."
 HEALTHY = {
     "Cause": "No disease that the model knows was seen.",
-    "Outlines like": "Even colour, without spots, mould, mottling or curling.",
+    "Looks like": "Even colour, without spots, mould, mottling or curling.",
     "Confused with": "Early infections, trouble elsewhere on the plant, and diseases that the model does not know.",
 }
 
