@@ -13,7 +13,7 @@ from plant_disease.diagnosis.folder import ModelFolder
 from plant_disease.models.blocks import classifier, conv_bn, photo_input
 from plant_disease.models.networks import preset_card
 from plant_disease.models.rewire import KERAS_KERNELS, rewired
-from plant_disease.models.store import Trained, arrays, build
+from plant_disease.models.store import Trained, arrays, assign, build
 from plant_disease.training import engine as engines
 from plant_disease.training.cpu_layers import CPU_KERNELS, depthwise_conv
 from plant_disease.training.distil import Student
@@ -106,7 +106,8 @@ def test_muon_moves_a_kernel_as_far_in_weak_directions_as_in_strong_ones():
 def student():
     teacher = Trained.of(ModelFolder(TINY))
     keras.utils.set_random_seed(0)
-    return Student(rewired(network := build(teacher.card), network.layers), teacher.card, teacher, 8.0, KERAS_KERNELS)
+    network, objective = build(teacher.card), PLAIN.changed(cell_weight=1.0).objective
+    return Student(rewired(network, network.layers), teacher.card, teacher, objective, KERAS_KERNELS)
 
 
 def test_a_student_learns_its_teachers_answers_without_labels():
@@ -119,6 +120,25 @@ def test_a_student_learns_its_teachers_answers_without_labels():
     for _ in range(80):
         pupil.train_on_batch(photos, targets, 0 * weights)
     assert (np.argmax(pupil(photos)[:, :3], 1) == taught).all()
+
+
+def test_cells_are_taught_by_where_they_lie():
+    """A student that is its teacher has nothing to learn, until its cells change places and keep their mean."""
+    teacher, (photos, targets, _) = Trained.of(ModelFolder(TINY)), batch()
+    objective = PLAIN.changed(feature_weight=0.0, cell_weight=1.0).objective
+    pupil = Student(assign(build(teacher.card), teacher.arrays), teacher.card, teacher, objective, KERAS_KERNELS)
+    pupil.bridge.kernel.assign(np.eye(width := pupil.bridge.units))
+    logits, features = np.split(pupil(photos), [3], 1)
+    own = features.reshape(len(photos), 1 + pupil.side**2, width)
+    own = own - own.mean(0)
+    assert pupil.side > 1
+
+    def pull(cells):
+        given = np.concatenate([own[:, :1], cells], 1).reshape(len(photos), -1)
+        return np.asarray(pupil.pulls(photos, targets, logits, given))
+
+    assert pull(-own[:, 1:]) - pull(own[:, 1:]) == pytest.approx(2, abs=1e-3)
+    assert (pull(own[:, :0:-1]) > pull(own[:, 1:]) + 0.01).all()
 
 
 ON_TWO_DEVICES = """

@@ -1,4 +1,4 @@
-"""Decode once: photos at the model's size, in memory-mapped shards that any number of runs can share.
+"""Decode once: photos at the model's size, in shards that any number of runs can share.
 
 A photo is known by its path, size and times, so a changed file is decoded again. A shard is never changed once
 written, and its index appears last, so a killed run leaves nothing that is half there.
@@ -98,6 +98,6 @@ def cached(photos: Photos, size: int) -> Photos:
 
 
 def pixels(shard: str, slot: int) -> np.ndarray:
-    """Mapped for this one photo, so that a long run's resident memory does not grow with the cache."""
+    """Read, not mapped, so that a long run's resident memory does not grow with the cache."""
     size = int(shard.rpartition(".")[2])
-    return np.array(np.memmap(shard, np.uint8, "r", slot * size * size * 3, (size, size, 3)))
+    return np.fromfile(shard, np.uint8, size * size * 3, offset=slot * size * size * 3).reshape(size, size, 3)

@@ -10,15 +10,20 @@ from plant_disease.diagnosis.card import Card
 from plant_disease.parallel import CORES
 
 WIDE = min(CORES, 4)  # Threads for a pass that has the machine to itself.
+LEVEL = np.float32(1 / 255)
+
+
+def enhanced(pixels: np.ndarray, card: Card) -> np.ndarray:
+    if not card.iace:
+        return pixels
+    from plant_disease.imaging.iace import iace  # OpenCV is slow to import.
+
+    return iace(pixels)
 
 
 def prepare(pixels: np.ndarray, card: Card) -> np.ndarray:
-    """What a network is given for a squashed uint8 photo. Training uses this too."""
-    if card.iace:
-        from plant_disease.imaging.iace import iace  # OpenCV is slow to import.
-
-        pixels = iace(pixels)
-    return np.multiply(pixels, np.float32(1 / 255), dtype=np.float32)
+    """What a network is given for a squashed uint8 photo. Training takes the same two steps."""
+    return enhanced(pixels, card) * LEVEL
 
 
 def pooled(maps: list[np.ndarray]) -> np.ndarray:

@@ -58,8 +58,8 @@ def rewired(
         if residual_crop and layer.name.startswith("res") and layer.input is model.input:
             cropped[:] = cropped or [layers.RandomCrop(residual_crop, residual_crop)(args[0])]
             args = (cropped[0],)
-        if layer.name == "features":
-            return layers.Concatenate(name="features")(*args)  # Its own, so that `.output` lies in the new graph.
+        if layer.name == "features" or layer.name.startswith("pooled_"):
+            return layer.from_config(layer.get_config())(*args)  # Its own, so that its tensors lie in the new graph.
         if layer.name in folded:
             return FoldedConv(layer, folded[layer.name], kernels)(*args)
         if layer in folded.values():

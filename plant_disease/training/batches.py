@@ -14,7 +14,7 @@ from plant_disease.datasets.macb import apply_transform, macb_plan
 from plant_disease.datasets.paste import pasted
 from plant_disease.datasets.photos import FIELD, LAB, OTHER, Photos, mapped
 from plant_disease.diagnosis.card import Card
-from plant_disease.diagnosis.runner import prepare
+from plant_disease.diagnosis.runner import LEVEL, enhanced
 from plant_disease.imaging.decode import squash
 from plant_disease.imaging.lighting import Change
 from plant_disease.labels.label import Label
@@ -24,6 +24,7 @@ from plant_disease.training.recipe import Draw, Recipe
 # Photos, their targets, and each one's weight in the loss. A target's rows are the class shares and offsets to the
 # logits; any further rows hold a lesson's features.
 Batch = tuple[np.ndarray, np.ndarray, np.ndarray]
+Example = tuple[np.ndarray, np.ndarray, float]
 LESSON_SHARE = 0.3  # Of a photo's target, what goes to the teacher's probabilities.
 
 
@@ -56,16 +57,23 @@ class Batches:
         target[0, self.labels[number]] = 1
         return target
 
-    def example(self, position: int) -> tuple[np.ndarray, np.ndarray, float]:
+    def example(self, position: int) -> Example:
         number = position % len(self.places)  # The last batch is filled up, with no weight, to keep one shape.
         return self.change(self.photo(number)), self.target(number), self.weights[number] * (position == number)
 
-    def get(self, step: int, part: slice = slice(None)) -> Batch:
-        """`part` is this host's share of the batch."""
+    def examples(self, positions: range) -> list[Example]:
+        return list(map(self.example, positions))
+
+    def unscaled(self, step: int, part: slice) -> Batch:
+        """With the photos as bytes. `part` is this host's share of the batch."""
         positions = range(step * self.batch, (step + 1) * self.batch)[part]
-        views, targets, weights = zip(*map(self.example, positions), strict=True)
-        inputs = [prepare(squash(Image.fromarray(view), self.card.size), self.card) for view in views]
+        views, targets, weights = zip(*self.examples(positions), strict=True)
+        inputs = [enhanced(squash(Image.fromarray(view), self.card.size), self.card) for view in views]
         return np.stack(inputs), np.stack(targets), np.array(weights, np.float32)
+
+    def get(self, step: int, part: slice = slice(None)) -> Batch:
+        pixels, targets, weights = self.unscaled(step, part)
+        return pixels * LEVEL, targets, weights
 
 
 class TrainingBatches(Batches):
@@ -101,18 +109,14 @@ class TrainingBatches(Batches):
         spaced = np.searchsorted(self.chances.cumsum()[:-1], (np.arange(count) + rng.random()) / count)
         self.epoch, self.plan = epoch, np.resize(rng.permutation(spaced if weighted else len(self.pool[0])), count)
 
-    def example(self, position: int) -> tuple[np.ndarray, np.ndarray, float]:
-        rng = np.random.default_rng([self.seed, self.epoch, position])
-        view, target = self.view(self.plan[position], rng)
-        if rng.random() < self.recipe.views.mix:
-            other, its_target = self.view(rng.choice(self.plan), rng)
-            side = int(len(view) * np.sqrt(rng.uniform(0.05, 0.5)))
-            y, x = rng.integers(len(view) - side + 1, size=2)
-            view[y : y + side, x : x + side] = other[y : y + side, x : x + side]
-            share = np.float32((side / len(view)) ** 2)
-            target[0] += share * (its_target[0] - target[0])
-            target[1], target[2:] = np.maximum(target[1], its_target[1]), 0
-        return view, target, 1.0
+    def examples(self, positions: range) -> list[Example]:
+        """CutMix takes its square from the view before, which is already made."""
+        rngs = [np.random.default_rng([self.seed, self.epoch, position]) for position in positions]
+        made = [self.view(self.plan[position], rng) for position, rng in zip(positions, rngs, strict=True)]
+        return [
+            (*(cut_mixed(*made[i], *made[i - 1], rng) if rng.random() < self.recipe.views.mix else made[i]), 1.0)
+            for i, rng in enumerate(rngs)
+        ]
 
     def view(self, entry: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         number, views = self.pool[0][entry], self.recipe.views
@@ -140,6 +144,17 @@ class TrainingBatches(Batches):
             target[2:].flat[: self.lessons.features.shape[1]] = self.lessons.features[row]
         view = random_view(view, strength, rng) if strength else view
         return (retaken(view, rng) if chance(views.camera) else view), target
+
+
+def cut_mixed(
+    view: np.ndarray, target: np.ndarray, other: np.ndarray, its_target: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    view, target, side = view.copy(), target.copy(), int(len(view) * np.sqrt(rng.uniform(0.05, 0.5)))
+    y, x = rng.integers(len(view) - side + 1, size=2)
+    view[y : y + side, x : x + side] = other[y : y + side, x : x + side]
+    target[0] += np.float32((side / len(view)) ** 2) * (its_target[0] - target[0])
+    target[1], target[2:] = np.maximum(target[1], its_target[1]), 0
+    return view, target
 
 
 def healthy_neighbours(photos: Photos) -> dict[str | None, np.ndarray]:

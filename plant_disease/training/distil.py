@@ -8,10 +8,11 @@ from keras import ops
 
 from plant_disease.diagnosis.card import Card
 from plant_disease.errors import UserError
-from plant_disease.models.blocks import with_features
+from plant_disease.models.blocks import last_maps, with_features
 from plant_disease.models.rewire import Kernels, rewired
 from plant_disease.models.store import Trained, assign, build
 from plant_disease.training.linear import RULED_OUT
+from plant_disease.training.recipe import Objective
 from plant_disease.training.start import with_inputs
 from plant_disease.training.trainer import Trainer
 
@@ -36,9 +37,9 @@ class Learner(Trainer):
     It takes photos of any size. This one finds the teacher's features in the targets, where a photo has a lesson.
     """
 
-    def __init__(self, student: keras.Model, card: Card, width: int, feature_weight: float) -> None:
+    def __init__(self, student: keras.Model, card: Card, width: int, objective: Objective) -> None:
         super().__init__(with_features(student))
-        self.size, self.feature_weight, self.classes = card.size, feature_weight, len(card.classes)
+        self.size, self.objective, self.classes = card.size, objective, len(card.classes)
         self.bridge = keras.layers.Dense(width, use_bias=False, dtype="float32")
         self.bridge.build(self.network.output[1].shape)
 
@@ -63,13 +64,13 @@ class Learner(Trainer):
         own = super().compute_loss(x, y, logits, sample_weight, training)
         if not training:
             return own
-        pulls = self.pulls(x, y, logits, self.bridge(features))
+        pulls = self.pulls(x, y, logits, features)
         return own + Mean(dtype="float32")(pulls, pulls)
 
-    def pulls(self, x: Any, y: Any, logits: Any, bridged: Any) -> Any:
+    def pulls(self, x: Any, y: Any, logits: Any, features: Any) -> Any:
         wanted = ops.reshape(y[:, 2:], (-1, (y.shape[1] - 2) * self.classes))[:, : self.bridge.units]
         taught = ops.cast(ops.any(wanted != 0, 1), "float32")
-        return self.feature_weight * (taught + keras.losses.cosine_similarity(wanted, bridged))
+        return self.objective.feature_weight * (taught + keras.losses.cosine_similarity(wanted, self.bridge(features)))
 
 
 class Student(Learner):
@@ -79,23 +80,39 @@ class Student(Learner):
     """
 
     def __init__(
-        self, student: keras.Model, card: Card, teacher: Trained, feature_weight: float, kernels: Kernels
+        self, student: keras.Model, card: Card, teacher: Trained, objective: Objective, kernels: Kernels
     ) -> None:
-        super().__init__(student, card, len(teacher.arrays["logits/kernel"]), feature_weight)
+        super().__init__(student, card, len(teacher.arrays["logits/kernel"]), objective)
         if set(card.classes) - set(teacher.card.classes) or teacher.card.iace != card.iace:
             raise UserError("the teacher must know all of the classes, and agree on IACE")
         taught = assign(build(teacher.card), teacher.arrays)
-        self.teacher = with_features(rewired(taught, taught.layers, kernels=kernels))
+        self.side = min(grid.shape[1] for model in (student, taught) for grid in last_maps(model))
+        self.network = self.with_cells(student)
+        self.teacher = self.with_cells(rewired(taught, taught.layers, kernels=kernels))
         self.teacher.trainable = False
         self.teacher_size = teacher.card.size
         self.unproven = np.float32(np.isin(card.classes, teacher.card.lab_only) & (card.lab_only != card.classes))
         self.columns = np.array([teacher.card.classes.index(label) for label in card.classes], np.int32)
 
-    def pulls(self, x: Any, y: Any, logits: Any, bridged: Any) -> Any:
+    def with_cells(self, model: keras.Model) -> keras.Model:
+        """Returns the logits, the features and, if they count, the last maps' cells on the grid that all share."""
+        outputs = with_features(model).outputs
+        if self.objective.cell_weight:
+            grids = [resized(ops.cast(grid, "float32"), self.side) for grid in last_maps(model)]
+            outputs = [*outputs, keras.layers.Flatten(dtype="float32")(ops.concatenate(grids, -1))]
+        return keras.Model(model.input, outputs)
+
+    def pulls(self, x: Any, y: Any, logits: Any, features: Any) -> Any:
         taught = self.teacher(resized(x, self.teacher_size), training=False)
-        soft, wanted = (ops.stop_gradient(ops.cast(part, "float32")) for part in taught)
+        soft, *parts = (ops.stop_gradient(ops.cast(part, "float32")) for part in taught)
         soft = ops.take(soft, self.columns, axis=1)
         hidden, trusted = RULED_OUT * self.unproven, 1 - ops.sum(y[:, 0] * self.unproven, 1)
         apart = ops.categorical_crossentropy(ops.softmax(soft / SOFTNESS + hidden), logits / SOFTNESS + hidden, True)
-        opposed = keras.losses.cosine_similarity(wanted - ops.mean(wanted, 0), bridged)
-        return LOGIT_WEIGHT * trusted * apart + self.feature_weight * (1 + opposed)
+        cells = self.side**2 if self.objective.cell_weight else 0
+        own, wanted = (  # The whole photo's features, then each cell's.
+            ops.reshape(flat, (-1, 1 + cells, width))
+            for flat, width in zip((features, ops.concatenate(parts, 1)), self.bridge.kernel.shape, strict=True)
+        )
+        opposed = 1 + keras.losses.cosine_similarity(wanted - ops.mean(wanted, 0), self.bridge(own))
+        weights = [self.objective.feature_weight, *(self.objective.cell_weight / cells for _ in range(cells))]
+        return LOGIT_WEIGHT * trusted * apart + ops.sum(opposed * np.array(weights, np.float32), 1)

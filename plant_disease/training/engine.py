@@ -15,7 +15,7 @@ from plant_disease.errors import UserError
 from plant_disease.evaluation.complexity import map_values
 from plant_disease.models.rewire import KERAS_KERNELS, Kernels
 from plant_disease.parallel import CORES
-from plant_disease.training.batches import Batch, Batches
+from plant_disease.training.batches import Batches
 
 # What a step may keep of its feature maps on a CPU. Gradients and TensorFlow's allocator take as much again.
 STEP_BYTES = 1.6e9
@@ -68,19 +68,11 @@ class Engine:
             raise UserError(f"the batch ({batches.batch}) must be a multiple of the number of devices ({self.devices})")
         share = batches.batch // self.hosts
         part = slice(self.host * share, (self.host + 1) * share)
-        return (tf_feeder if keras.backend.backend() == "tensorflow" else Feeder)(batches, steps, part)
+        if keras.backend.backend() == "tensorflow":
+            return tf_feeder(batches, steps, part)
+        from plant_disease.training.feeder import Feeder
 
-
-class Feeder(keras.utils.PyDataset):
-    def __init__(self, batches: Batches, steps: range, part: slice) -> None:
-        super().__init__(workers=CORES, max_queue_size=CORES + 2)
-        self.batches, self.steps, self.part = batches, steps, part
-
-    def __len__(self) -> int:
-        return len(self.steps)
-
-    def __getitem__(self, index: int) -> Batch:
-        return self.batches.get(self.steps[index], self.part)
+        return Feeder(batches, steps, part)
 
 
 def tf_feeder(batches: Batches, steps: range, part: slice) -> Any:

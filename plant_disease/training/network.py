@@ -46,7 +46,7 @@ def train_network(
         with engine.spread():
             network = assign(build(card), arrays(network)) if engine.devices > 1 else network
             trainer = trainer_for(network, card, recipe, all_trained, teacher, engine)
-            fed = card.resized(max(card.size, teacher.card.size)) if isinstance(teacher, Trained) else card
+            fed = card.resized(fed_size(card, recipe, teacher.card)) if isinstance(teacher, Trained) else card
             batches = TrainingBatches(train, fed, recipe, seed, teacher if isinstance(teacher, Lessons) else None)
             rate = (recipe.update.pretrained_rate if all_trained else None) or recipe.update.learning_rate
             trainer.prepare(recipe, rate, recipe.length.epochs * batches.steps, engine)
@@ -58,6 +58,11 @@ def train_network(
             run = Run(network, trainer, checkpoint, engine)
             run.fit(batches, checks)
             return run.state()
+
+
+def fed_size(card: Card, recipe: Recipe, teacher: Card) -> int:
+    """A student smaller than its teacher scales the source itself: scaled twice, its views would be blurrier."""
+    return max(teacher.size, recipe.views.source_size) if card.size < teacher.size else card.size
 
 
 def trainer_for(
@@ -76,5 +81,5 @@ def trainer_for(
     fixed = [layer for layer in network.layers if not layer.trainable or (all_trained and recipe.start.fix_statistics)]
     quick = rewired(network, fixed, recipe.views.residual_crop, engine.kernels)
     if isinstance(teacher, Lessons):
-        return Learner(quick, card, teacher.features.shape[1], recipe.objective.feature_weight)
-    return Student(quick, card, teacher, recipe.objective.feature_weight, engine.kernels) if teacher else Trainer(quick)
+        return Learner(quick, card, teacher.features.shape[1], recipe.objective)
+    return Student(quick, card, teacher, recipe.objective, engine.kernels) if teacher else Trainer(quick)

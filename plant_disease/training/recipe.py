@@ -77,6 +77,7 @@ class Objective:
     smoothing: float = 0.0
     source_prior: bool = False
     feature_weight: float = 8.0
+    cell_weight: float = 0.0
     lessons: str | None = None  # A pretrained preset that reads each field photo once, as a teacher.
 
     def __post_init__(self) -> None:

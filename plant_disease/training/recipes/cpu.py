@@ -1,41 +1,10 @@
-"""The named recipes, and recipe files."""
+"""What two cores can do in hours."""
 
-import json
-from pathlib import Path
 from typing import Any
 
-from plant_disease.diagnosis.card import Card
-from plant_disease.errors import UserError
 from plant_disease.training.recipe import Recipe, Stage
+from plant_disease.training.recipes.common import FIELD, TUNED
 
-TUNED = Recipe().changed(
-    epochs=12,
-    batch=16,
-    pretrained_rate=2e-4,
-    cosine=True,
-    weight_decay=0.02,
-    smoothing=0.05,
-    patience=12,
-    validation="field",
-    sampling="weighted",
-    augment=0.4,
-    fix_statistics=True,
-    warm_head=True,
-)
-FIELD = TUNED.changed(
-    epochs=150,
-    batch=128,
-    learning_rate=2e-3,
-    patience=None,
-    shares={"field": 0.47, "lab": 0.47, "other": 0.06},
-    augment=1.0,
-    paste=0.65,
-    mix=0.5,
-    source_prior=True,
-    drop_conflicts=True,
-    fix_statistics=False,
-    warm_head=False,
-)
 FIELD_STAGE = FIELD.changed(
     batch=32,
     epoch_photos=16000,
@@ -184,42 +153,3 @@ HFANET_CPU = LIGHT.changed(
     "routes sit out the long stages and rejoin for the last. Smoothed cross-entropy, weighted sampling, random views "
     "and pasted leaves stand in for focal loss and MACB.",
 )
-RECIPES = {
-    "tuned": TUNED,
-    "tuned-long": TUNED.changed(
-        epochs=120, batch=64, learning_rate=2e-3, patience=None, augment=0.5, fix_statistics=False
-    ),
-    "hfanet-paper": Recipe().changed(epochs=60, batch=32, loss="focal", sampling="macb"),
-    "hfanet-cpu": HFANET_CPU,
-    "mobres-paper": Recipe().changed(epochs=40, batch=16, patience=10),
-    "mobres-cpu": MOBRES_CPU,
-    "field": FIELD,
-    "field-teacher": FIELD.changed(epochs=12, batch=64, pretrained_rate=2e-5, mix=0.3, warm_head=True),
-    "field-cpu": FIELD_CPU,
-}
-
-
-def cpu_recipe(card: Card, recipe: Recipe) -> str | None:
-    """The recipe that suits a CPU better, where this one is a paper's."""
-    paper = RECIPES.get(f"{card.architecture}-paper")
-    return f"{card.architecture}-cpu" if paper and paper.changed(epochs=recipe.length.epochs) == recipe else None
-
-
-def from_dict(given: dict[str, Any]) -> Recipe:
-    changes = dict(given)
-    if "stages" in changes:
-        changes["stages"] = tuple(Stage(**one | {"recipe": from_dict(one["recipe"])}) for one in changes["stages"])
-    return RECIPES[changes.pop("base", "tuned")].changed(**changes)
-
-
-def find_recipe(name: str) -> Recipe:
-    """A name; a JSON file of fields to change in the recipe that its "base" names (by default, tuned); or a card."""
-    if name in RECIPES:
-        return RECIPES[name]
-    if not Path(name).is_file():
-        raise UserError(f"the recipe must be a JSON file or one of {', '.join(RECIPES)}; received {name!r}")
-    try:
-        given = json.loads(Path(name).read_bytes())
-        return from_dict(given["training"]["recipe"] if "training" in given else given)
-    except (ValueError, TypeError, KeyError, AttributeError) as error:
-        raise UserError(f"{name} is not a recipe: {error}") from error
