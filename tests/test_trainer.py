@@ -12,7 +12,7 @@ import tensorflow as tf
 from plant_disease.diagnosis.folder import ModelFolder
 from plant_disease.models.blocks import classifier, conv_bn, photo_input
 from plant_disease.models.networks import preset_card
-from plant_disease.models.rewire import KERAS_KERNELS, rewired
+from plant_disease.models.rewire import KERAS_KERNELS, RandomSquare, rewired
 from plant_disease.models.store import Trained, arrays, assign, build
 from plant_disease.training import engine as engines
 from plant_disease.training.cpu_layers import CPU_KERNELS, depthwise_conv
@@ -79,6 +79,18 @@ def test_the_depthwise_gradient_in_bfloat16(stride):
 def test_a_folded_convolution_keeps_its_bias():
     network, photos = small_network(), batch()[0]
     assert np.asarray(rewired(network, network.layers)(photos)) == pytest.approx(np.asarray(network(photos)), abs=1e-5)
+
+
+def test_the_residual_path_trains_on_squares_and_is_checked_on_whole_photos():
+    network, photos = build(preset_card("mobres-residual", list("abc"), size=32, widths=[8])), batch()[0]
+    quick = rewired(network, network.layers, residual_crop=8)
+    quick.jit_compile = True
+    assert quick.jit_compile and np.asarray(quick(photos)) == pytest.approx(np.asarray(network(photos)), abs=1e-5)
+    square = RandomSquare(8)
+    places = np.broadcast_to(np.arange(32 * 32, dtype=np.float32).reshape(1, 32, 32, 1), (1, 32, 32, 3))
+    found = [np.asarray(square(places, training=True))[0, ..., 0] for _ in range(5)]
+    assert len({one[0, 0] for one in found}) > 1
+    assert all(np.array_equal(one - one[0, 0], places[0, :8, :8, 0]) for one in found)
 
 
 def test_a_batch_in_pieces_makes_the_same_update(monkeypatch):

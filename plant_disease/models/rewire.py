@@ -41,6 +41,23 @@ class FoldedConv(layers.Layer):
         return ops.add(self.convolve(x, kernel, conv.strides, conv.padding, dilation_rate=conv.dilation_rate), bias)
 
 
+class RandomSquare(layers.Layer):
+    """In training, one square of each photo. Keras's RandomCrop would stop XLA from compiling the step."""
+
+    def __init__(self, side: int) -> None:
+        super().__init__()
+        self.side, self.seeds = side, keras.random.SeedGenerator()
+
+    def compute_output_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        return shape[0], self.side, self.side, shape[3]
+
+    def call(self, photos: Any, training: bool = False) -> Any:
+        if not training or self.side >= photos.shape[1]:
+            return photos
+        corner = keras.random.randint((2,), 0, photos.shape[1] - self.side + 1, seed=self.seeds)
+        return ops.slice(photos, (0, corner[0], corner[1], 0), (ops.shape(photos)[0], self.side, self.side, 3))
+
+
 def norms_by_conv(model: keras.Model, among: list[keras.Layer]) -> dict[str, keras.Layer]:
     """The batch norms of `among`, by the name of the convolution before each."""
     makers = {id(layer.output): layer.name for layer in model.layers if not isinstance(layer, keras.Model)}
@@ -56,7 +73,7 @@ def rewired(
 
     def call(layer: keras.Layer, *args: Any, **kwargs: Any) -> Any:
         if residual_crop and layer.name.startswith("res") and layer.input is model.input:
-            cropped[:] = cropped or [layers.RandomCrop(residual_crop, residual_crop)(args[0])]
+            cropped[:] = cropped or [RandomSquare(residual_crop)(args[0])]
             args = (cropped[0],)
         if layer.name == "features" or layer.name.startswith("pooled_"):
             return layer.from_config(layer.get_config())(*args)  # Its own, so that its tensors lie in the new graph.
