@@ -1,5 +1,5 @@
 # `make` lists the targets. Each takes DATA=folder; training also takes MORE=folder; experiments also take BUDGET=quick|long|paper and SEEDS="0 1 2".
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 DATA ?= data
 MODEL ?= field

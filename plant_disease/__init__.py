@@ -24,7 +24,7 @@ def __getattr__(name: str) -> Any:
     return getattr(import_module(f"{__name__}.{homes[name]}"), name)
 
 
-def load(model: Place = "field", exact: bool = False) -> "Model":
+def load(model: Place = "field", exact: bool = False) -> Model:
     """Open a shipped model by name, or a model folder. `exact` runs every photo in float, as exports do."""
     from plant_disease.api import Model
 
@@ -41,12 +41,12 @@ def train(
     teacher: Place | None = None,
     head_only: bool | None = None,
     fine_tune: bool = False,
-    recipe: "Place | Recipe | None" = None,
+    recipe: Place | Recipe | None = None,
     epochs: int | None = None,
     seed: int = 0,
     resume: bool = False,
     add: bool = False,
-) -> "Model":
+) -> Model:
     """Train a model into the new folder `out`, and open it. The keywords are the options of `plant-disease train`.
 
     Where Keras runs on JAX, training ends with a checkpoint, and this raises UnfinishedError.

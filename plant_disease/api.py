@@ -31,7 +31,7 @@ class Model(Diagnoser):
         samples: int = LIME_SAMPLES,
         faithfulness: bool = False,
         name: str | None = None,
-    ) -> "Explanation":
+    ) -> Explanation:
         """Maps of the evidence for the best class, or for `label`. `paths` adds a map for each Mob-Res path."""
         from plant_disease.explain.methods import explain
 
@@ -51,14 +51,14 @@ class Model(Diagnoser):
         crop: str | None = None,
         lighting: bool = False,
         faithfulness: bool = False,
-    ) -> "Evaluation":
+    ) -> Evaluation:
         """Scores on labelled photos that it was not trained on. `crop="label"` names each photo's own crop."""
         from plant_disease.datasets.scan import scan
         from plant_disease.evaluation.evaluate import evaluate
 
         return evaluate(self, scan(listed(data), subset), split, crop, lighting, faithfulness)
 
-    def survey(self, photos: Place | Sequence[Place], crop: str | None = None) -> "Survey":
+    def survey(self, photos: Place | Sequence[Place], crop: str | None = None) -> Survey:
         """How much of what is in which plot. `photos` is photos, folders with a subfolder per plot, or CSV lists."""
         from plant_disease.survey.job import survey
 

@@ -4,15 +4,11 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def until_error(items: Iterable[Item], errors: list[Exception]) -> Iterator[Item]:
+def until_error[Item](items: Iterable[Item], errors: list[Exception]) -> Iterator[Item]:
     """Ends where `items` raises, and notes the error, so that one who reads ahead can finish what came before it."""
     try:
         yield from items
@@ -20,7 +16,7 @@ def until_error(items: Iterable[Item], errors: list[Exception]) -> Iterator[Item
         errors.append(error)
 
 
-def ordered_map(
+def ordered_map[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], workers: int = CORES, ahead: int = 4
 ) -> Iterator[Result]:
     """Like `map`, a few items a worker ahead of the reader, so that memory is flat however many there are."""

@@ -2,13 +2,11 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
+from typing import Any
 
 log = logging.getLogger("plant_disease")
 display: Callable[[Iterable[Any], str, int | None], Iterable[Any]] | None = None  # The command line sets this.
 
 
-def track(items: Iterable[Item], what: str, total: int | None) -> Iterable[Item]:
+def track[Item](items: Iterable[Item], what: str, total: int | None) -> Iterable[Item]:
     return display(items, what, total) if display else items

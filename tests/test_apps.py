@@ -175,7 +175,10 @@ def test_the_manuals_mediapipe_example(model, exported):
     folder = exported("mediapipe").parents[1]
     RUST.resize((150, 90)).save(folder / "leaf.jpg")
     more = "print(json.dumps({name: [one.category_name, one.display_name] for name, one in best.items()}))"
-    program = [os.environ["MEDIAPIPE_PYTHON"], "-c", example("MediaPipe") + more]
+    offline = ["unshare", "--map-root-user", "--net"]  # Or MediaPipe sends usage metrics to Google.
+    if not shutil.which(offline[0]) or subprocess.run([*offline, "true"]).returncode:
+        pytest.skip("needs unshare, to keep MediaPipe off the network")
+    program = [*offline, os.environ["MEDIAPIPE_PYTHON"], "-c", example("MediaPipe") + more]
     done = subprocess.run(program, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     line, best = done.stdout.splitlines()[0].split(), json.loads(done.stdout.splitlines()[1])

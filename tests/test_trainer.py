@@ -18,6 +18,7 @@ from plant_disease.training import engine as engines
 from plant_disease.training.cpu_layers import CPU_KERNELS, depthwise_conv
 from plant_disease.training.distil import Student
 from plant_disease.training.join import joined_head
+from plant_disease.training.linear import fit_linear
 from plant_disease.training.optimizers import ConvMuon
 from plant_disease.training.recipe import Recipe
 from plant_disease.training.trainer import Trainer, photo_losses
@@ -201,7 +202,14 @@ def test_joining_gives_a_say_to_the_path_that_did_not_learn_by_heart():
     assert np.mean((features @ own[0] + own[1]).argmax(1) == labels) > alone - 0.03
 
 
+def test_a_head_gives_no_say_to_differences_that_rounding_would_swamp():
+    labels, rng = np.arange(60) % 3, np.random.default_rng(0)
+    features = np.float32(1 + 1e-6 * np.eye(3)[labels])
+    kernel, bias = fit_linear(features, labels, 3, 0.3)
+    assert np.abs((features + rng.normal(0, 1e-3, features.shape)) @ kernel + bias).max() < 0.1
+
+
 def test_a_paper_batch_is_cut_to_fit_in_memory():
-    engine = engines.find_engine()
+    engine = replace(engines.find_engine(), policy="mixed_bfloat16")
     networks = {name: build(preset_card(name, ["a", "b"])) for name in ("hfanet", "mobres-field")}
     assert engine.pieces(networks["hfanet"], 32) > 1 and engine.pieces(networks["mobres-field"], 16) == 1

@@ -27,7 +27,7 @@ class Walk(NamedTuple):
     def crops(self) -> np.ndarray:
         return mapped(self.labels, lambda label: Label.of(label).crop)
 
-    def of_crop(self, crop: str) -> "Walk":
+    def of_crop(self, crop: str) -> Walk:
         rows = np.flatnonzero(self.crops == crop)
         return Walk(
             f"{self.source}, {crop.lower()}", self.kind, self.labels[rows], [self.observations[i] for i in rows]

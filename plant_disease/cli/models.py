@@ -18,7 +18,7 @@ FEW_PHOTOS = 100
 LISTED = 8  # With more scores than this, only the test photos' are shown.
 
 
-def show_card(name: object, card: "Card", in_full: bool = False) -> None:
+def show_card(name: object, card: Card, in_full: bool = False) -> None:
     from plant_disease.labels.crops import crops_of
     from plant_disease.labels.label import Label, display
 

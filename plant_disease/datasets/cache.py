@@ -45,7 +45,7 @@ def cache_folder(size: int) -> Path:
 def identity(path: str) -> str:
     try:
         stat = os.stat(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return path  # Reading it will say why.
     known = (os.path.abspath(path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
     return hashlib.blake2b(ascii(known).encode(), digest_size=16).hexdigest()

@@ -24,4 +24,4 @@ def leaf_groups(photos: Photos, folder: Path) -> list[str]:
                 return entry
         return ""
 
-    return list(map(leaf, photos.path, photos.label))
+    return list(map(leaf, photos.path, photos.label, strict=True))

@@ -18,7 +18,7 @@ def digest(path: str) -> str:
     try:
         with open(path, "rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return "unreadable"  # Decoding it will say why.
 
 
@@ -63,25 +63,25 @@ class Photos:
             raise ValueError(f"not a split or a setting: {odd}")
 
     @classmethod
-    def of(cls, label: Sequence[str] | np.ndarray, **given: Any) -> "Photos":
+    def of(cls, label: Sequence[str] | np.ndarray, **given: Any) -> Photos:
         blank = {name: -1 if name in NUMBERS else "" for name in cls.__dataclass_fields__}
         values = blank | {"setting": FIELD, "label": label} | given
         return cls(**{name: column(name, own, len(label)) for name, own in values.items()})
 
     @classmethod
-    def join(cls, parts: Iterable["Photos"]) -> "Photos":
+    def join(cls, parts: Iterable[Photos]) -> Photos:
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def __len__(self) -> int:
         return len(self.label)
 
-    def __getitem__(self, rows: np.ndarray | list[int] | list[bool] | slice) -> "Photos":
+    def __getitem__(self, rows: np.ndarray | list[int] | list[bool] | slice) -> Photos:
         return Photos(*(values[rows] for values in vars(self).values()))
 
-    def changed(self, **columns: Any) -> "Photos":
+    def changed(self, **columns: Any) -> Photos:
         return replace(self, **{name: column(name, values, len(self)) for name, values in columns.items()})
 
-    def hashed(self) -> "Photos":
+    def hashed(self) -> Photos:
         """With digests. No file is read twice."""
         return self.changed(digest=[known or digest(path) for known, path in zip(self.digest, self.path, strict=True)])
 
@@ -97,10 +97,10 @@ class Photos:
         """Each photo's place in `classes`, or -1."""
         return np.asarray(pd.Index(classes, object).get_indexer(self.label))
 
-    def side(self, *names: str) -> "Photos":
+    def side(self, *names: str) -> Photos:
         return self[among(self.split, names)]
 
-    def of_classes(self, classes: Iterable[str]) -> "Photos":
+    def of_classes(self, classes: Iterable[str]) -> Photos:
         return self[among(self.label, classes)]
 
     def rows_by(self, *names: str) -> dict[Any, np.ndarray]:
@@ -108,10 +108,10 @@ class Photos:
         table = pd.DataFrame({name: getattr(self, name) for name in names}, dtype=object)
         return dict(table.groupby(list(names), sort=False).indices)
 
-    def shuffled(self, seed: int) -> "Photos":
+    def shuffled(self, seed: int) -> Photos:
         return self[np.random.default_rng(seed).permutation(len(self))]
 
-    def at_most(self, seed: int, **per_side: float) -> "Photos":
+    def at_most(self, seed: int, **per_side: float) -> Photos:
         """A random pick of so many photos per data set and class on each named side, and all of the other sides."""
         kept, rng = np.ones(len(self), bool), np.random.default_rng(seed)
         for (_, _, side), rows in self.rows_by("dataset", "label", "split").items():

@@ -1,7 +1,6 @@
 """One pass over a set of photos: decode each, note those that fail, and mark the copies."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 import numpy as np
 from PIL import Image
@@ -13,17 +12,15 @@ from plant_disease.imaging.decode import read, squash
 from plant_disease.parallel import ordered_map
 from plant_disease.progress import log, track
 
-Result = TypeVar("Result")
 
-
-def read_each(
+def read_each[Result](
     paths: Sequence[str], size: int, work: Callable[[np.ndarray], Result], what: str
 ) -> Iterator[Result | PhotoError]:
     """`work` on each photo squashed to `size`, or the error that reading it gave."""
     return read_each_image(paths, lambda image: work(squash(image, size)), what)
 
 
-def read_each_image(
+def read_each_image[Result](
     paths: Sequence[str], work: Callable[[Image.Image], Result], what: str
 ) -> Iterator[Result | PhotoError]:
     def one(path: str) -> Result | PhotoError:
@@ -35,7 +32,7 @@ def read_each_image(
     yield from track(ordered_map(one, paths), what, len(paths))
 
 
-def readable(photos: Photos, results: Sequence[Result | PhotoError]) -> tuple[Photos, list[Result]]:
+def readable[Result](photos: Photos, results: Sequence[Result | PhotoError]) -> tuple[Photos, list[Result]]:
     """List and skip the photos that failed."""
     for result in results:
         if isinstance(result, PhotoError):

@@ -79,7 +79,7 @@ def scan_one(source: Path) -> Photos:
                 f"{source}: a split must be train, val or test; found {found}. Rename the column if it is no split"
             )
         log.info(f"Left out {other.sum():,} rows whose split is not train, val or test ({found}).")
-    settings = list(map(setting_of, label, dataset, mapped(setting, fold)))
+    settings = list(map(setting_of, label, dataset, mapped(setting, fold), strict=True))
     photos = Photos.of(label, path=path, split=np.where(other, "", split), dataset=dataset, setting=settings)
     if source.is_dir():
         return photos.changed(group=leaf_groups(photos, source))[~other]

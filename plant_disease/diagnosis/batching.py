@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from plant_disease.diagnosis.result import Failure
-from plant_disease.parallel import Item, Result, ordered_map, until_error
+from plant_disease.parallel import ordered_map, until_error
 
 BATCH = 24
 
 
-def batchwise(
+def batchwise[Item, Result](
     work: Callable[[list[Item]], list[Result]], items: Iterable[Item | Failure]
 ) -> Iterator[Result | Failure]:
     """`work`'s result for each item, in order. A failure keeps its place."""

@@ -36,7 +36,7 @@ class Card:
             raise UserError(f"a network's size must be a whole number above 0; received {size!r}")
         return size
 
-    def with_options(self, changes: Options) -> "Card":
+    def with_options(self, changes: Options) -> Card:
         """`iace` among them switches IACE, and `paths` chooses the network's paths."""
         options = self.options | changes
         iace, paths = options.pop("iace", self.iace), options.get("paths", self.network_paths)
@@ -44,10 +44,10 @@ class Card:
             raise UserError(f"the option iace is true or false, and paths a list; received {iace!r} and {paths!r}")
         return replace(self, options=options, iace=iace, network_paths=[str(path) for path in paths])
 
-    def resized(self, size: int) -> "Card":
+    def resized(self, size: int) -> Card:
         return self.with_options({"size": size})
 
-    def noting(self, **facts: Any) -> "Card":
+    def noting(self, **facts: Any) -> Card:
         """With these fields of its training record set."""
         return replace(self, training=replace(self.training, **facts))
 
@@ -56,7 +56,7 @@ class Card:
         return json.dumps({"format": FORMAT, **values, "training": self.training.to_dict()}, indent=1) + "\n"
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> "Card":
+    def from_json(cls, text: str | bytes) -> Card:
         values = json.loads(text)
         if (version := values.pop("format")) > FORMAT:
             raise UserError(f"it has format {version}, and this version reads up to {FORMAT}; upgrade plant-disease")

@@ -22,7 +22,7 @@ class Scores:
     not_a_leaf: float | None = None
     diagnosed_right: float | None = None
 
-    def rounded(self) -> "Scores":
+    def rounded(self) -> Scores:
         return replace(self, **{name: value and round(value, 4) for name, value in vars(self).items()})
 
     def __str__(self) -> str:
@@ -55,7 +55,7 @@ class Addition:
     known: Change | None  # and on the validation photos that the model remembers.
 
     @classmethod
-    def from_dict(cls, values: dict[str, Any]) -> "Addition":
+    def from_dict(cls, values: dict[str, Any]) -> Addition:
         changes = (values[name] for name in ("local", "known"))
         local, known = (one and Change(Scores(**one["before"]), Scores(**one["after"])) for one in changes)
         return cls(values["classes"], values["photos"], local, known)
@@ -73,7 +73,7 @@ class Source:
     """Another model that a run used."""
 
     name: str
-    training: "Training"
+    training: Training
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ class Training:
         }
 
     @classmethod
-    def from_dict(cls, values: dict[str, Any]) -> "Training":
+    def from_dict(cls, values: dict[str, Any]) -> Training:
         """A field that a user has added is passed over."""
         own = {name: value for name, value in values.items() if name in cls.__dataclass_fields__}
         for role, name in (("from", "parent"), ("teacher", "teacher")):

@@ -30,7 +30,7 @@ class Diagnosis:
     paths: list[str | None]  # Every photo that was given.
     reason: str | None = None  # Why it is `unsure`.
     flaw: str | None = None  # What makes it a `poor_photo`.
-    photos: list["Diagnosis"] = field(default_factory=list)  # Each one's own answer, if several were given.
+    photos: list[Diagnosis] = field(default_factory=list)  # Each one's own answer, if several were given.
     uncounted: dict[int, str] = field(default_factory=dict)  # By photo: "outvoted", "left_out" or "copy".
 
     @property

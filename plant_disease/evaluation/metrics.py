@@ -35,7 +35,9 @@ def per_class(probabilities: np.ndarray, labels: np.ndarray) -> dict[int, ClassS
     predicted = probabilities.argmax(1)
     met = np.union1d(labels, predicted)
     counts = multilabel_confusion_matrix(labels, predicted, labels=met).tolist()
-    rates = np.transpose(precision_recall_fscore_support(labels, predicted, labels=met, zero_division=0)[:3]).tolist()
+    rates = np.transpose(
+        precision_recall_fscore_support(labels, predicted, labels=met, average=None, zero_division=0)[:3]
+    ).tolist()
     found = {}
     for number, ((tn, fp), (fn, tp)), (precision, recall, f1) in zip(met.tolist(), counts, rates, strict=True):
         auc = float(average_precision_score(labels == number, probabilities[:, number])) if tp + fn else None

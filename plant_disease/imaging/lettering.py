@@ -47,7 +47,7 @@ def latin_font(size: int, bold: bool) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(Path(spec.origin).parent / f"mpl-data/fonts/ttf/DejaVuSans{'-Bold' * bold}.ttf", size)
 
 
-def any_font(size: int) -> "FontProperties":
+def any_font(size: int) -> FontProperties:
     from matplotlib.font_manager import FontProperties
 
     return FontProperties(family=families(), size=size)

@@ -29,7 +29,7 @@ class Label:
 
     @staticmethod
     @cache
-    def of(name: str) -> "Label":
+    def of(name: str) -> Label:
         return Label(name)
 
     def __str__(self) -> str:

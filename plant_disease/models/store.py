@@ -56,7 +56,7 @@ class Trained(NamedTuple):
     arrays: dict[str, np.ndarray]
 
     @classmethod
-    def of(cls, folder: ModelFolder) -> "Trained":
+    def of(cls, folder: ModelFolder) -> Trained:
         head = {"logits/kernel": folder.head.kernel, "logits/bias": folder.head.bias}
         return cls(folder.card, safetensors.numpy.load(folder.read(WEIGHTS)) | head)
 

@@ -36,7 +36,7 @@ def as_json(value: object, status: int = 200) -> Answer:
 
 
 class Handler(BaseHTTPRequestHandler):
-    server: "Server"
+    server: Server
     timeout = 30
 
     def do_GET(self) -> None:

@@ -21,7 +21,7 @@ class Queue:
         return json.dumps(asdict(self))
 
     @classmethod
-    def of(cls, folder: Path) -> "Queue":
+    def of(cls, folder: Path) -> Queue:
         try:
             found = cls(**json.loads((folder / QUEUE).read_bytes()))
             photos = [[plot, *(os.path.join(folder, p) for p in (path, *more))] for plot, path, *more in found.photos]

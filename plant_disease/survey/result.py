@@ -103,7 +103,7 @@ class Survey:
             c for crop in main for c in self.model.caveats.get(crop, ())
         ]
 
-    def reviewed(self, folder: str | os.PathLike[str]) -> "Survey":
+    def reviewed(self, folder: str | os.PathLike[str]) -> Survey:
         """With the labels of the folder's labels.csv, if it has one. A photo's label holds for its copies."""
         decisions = Decisions(Path(folder))
         labels = decisions.labels()
@@ -121,7 +121,7 @@ class Survey:
             log.warning(f"{decisions.path}: {stray:,} of its photos are not in this survey, and were not counted.")
         return replace(self, leaves=[replace(leaf, decided=decided.get(leaf.copies)) for leaf in self.leaves])
 
-    def save(self, out: str | os.PathLike[str]) -> "Survey":
+    def save(self, out: str | os.PathLike[str]) -> Survey:
         """Write the report and the tables, counting any labels.csv that `out` holds. Returns the survey as written."""
         from plant_disease.survey.folder import SurveyFolder
 

@@ -20,12 +20,12 @@ class Share(NamedTuple):
     low: float  # The ends of its 95% interval.
     high: float
 
-    def moved(self, share: float) -> "Share":
+    def moved(self, share: float) -> Share:
         """With another estimate, which the interval is stretched to hold."""
         share = round(float(share), 3)
         return Share(share, min(self.low, share), max(self.high, share))
 
-    def at_most(self, other: "Share") -> "Share":
+    def at_most(self, other: Share) -> Share:
         share = self.share and min(self.share, other.share or 0)
         return Share(share, min(self.low, other.low), min(self.high, other.high))
 

@@ -17,7 +17,7 @@ class Position(NamedTuple):
     longitude: float
 
     @classmethod
-    def of(cls, latitude: float, longitude: float) -> "Position | None":
+    def of(cls, latitude: float, longitude: float) -> Position | None:
         """None for 0, 0, which is what a receiver writes before it has a fix."""
         if not (abs(latitude) <= 90 and abs(longitude) <= 180):
             raise ValueError(f"{latitude:g}, {longitude:g} is not a latitude within ±90 and a longitude within ±180")
@@ -31,7 +31,7 @@ class Shot:
     date: dt.date | None = None
     position: Position | None = None
 
-    def with_exif(self) -> "Shot":
+    def with_exif(self) -> Shot:
         """What is not yet known comes from the photo. Missing or damaged tags are ordinary, and leave it unknown."""
         date, position = self.date, self.position
         with suppress(Exception), open(self.path, "rb") as file:

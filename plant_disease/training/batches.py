@@ -1,6 +1,6 @@
 """What the network sees in each step. All of it follows from the seed, so a resumed run sees the same batches."""
 
-from typing import NamedTuple
+from typing import NamedTuple, SupportsIndex
 
 import numpy as np
 import pandas as pd
@@ -49,7 +49,7 @@ class Batches:
         self.weights = np.where(field, 1 / max(field.sum(), 1), 1 / max((~field).sum(), 1))
         self.weights /= self.weights.mean()
 
-    def photo(self, number: int) -> np.ndarray:
+    def photo(self, number: SupportsIndex) -> np.ndarray:
         return pixels(*self.places[number])
 
     def target(self, number: int) -> np.ndarray:

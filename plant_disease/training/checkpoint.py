@@ -33,7 +33,7 @@ class Checkpoint:
         self.path = path
 
     @classmethod
-    def beside(cls, out: Path) -> "Checkpoint":
+    def beside(cls, out: Path) -> Checkpoint:
         return cls(Path(f"{out.resolve()}.checkpoint"))
 
     def create(self, card: Card, splits: bytes) -> None:
@@ -60,7 +60,7 @@ class Checkpoint:
                 raise UserError(f"another run is training into {self.path}") from error
             yield
 
-    def stage(self, name: str) -> "Checkpoint":
+    def stage(self, name: str) -> Checkpoint:
         return Checkpoint(self.path / name)
 
     def begun(self) -> bool:

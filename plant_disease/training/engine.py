@@ -83,7 +83,7 @@ def tf_feeder(batches: Batches, steps: range, part: slice) -> Any:
 
     def load(step: Any) -> tuple[Any, ...]:
         loaded = tf.numpy_function(lambda number: batches.get(int(number), part), [step], [tf.float32] * 3)
-        return tuple(map(tf.ensure_shape, loaded, shapes))
+        return tuple(tf.ensure_shape(one, shape) for one, shape in zip(loaded, shapes, strict=True))
 
     return tf.data.Dataset.range(steps.start, steps.stop).map(load, num_parallel_calls=CORES).prefetch(2)
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,13 +14,12 @@ from threadpoolctl import ThreadpoolController
 from plant_disease.datasets.photos import Photos, among
 from plant_disease.datasets.split import families
 
-STRENGTHS = (0.003, 0.01, 0.03, 0.1, 0.3)  # scikit-learn's C: larger is less regularised.
+STRENGTHS = (0.003, 0.01, 0.03, 0.1, 0.3)  # One over the penalty: larger is less regularised.
 RULED_OUT = -30  # Added to a logit, it leaves the class no probability to speak of.
 FOLDS = 5
 ENOUGH_VALIDATION = 100  # With fewer validation photos, the training photos take turns at being held out.
 
 Linear = tuple[np.ndarray, np.ndarray]
-Fitted = TypeVar("Fitted")
 BLAS = ThreadpoolController()
 
 
@@ -32,11 +31,13 @@ def one_blas_thread() -> Any:
 def fit_linear(features: np.ndarray, labels: np.ndarray, classes: int, strength: float) -> Linear:
     """Logistic regression on standardised features, with the standardisation folded into the kernel and bias."""
     mean, spread = features.mean(0), features.std(0)
-    spread = spread + 0.1 * spread.mean() + 1e-8  # Nearly dead features must not be blown up.
+    # Nearly dead features must not be blown up, nor differences that storing the weights in float16 would swamp.
+    spread = spread + max(0.1 * spread.mean(), 0.01 * np.abs(mean).mean(), 1e-4)
     with warnings.catch_warnings(), one_blas_thread():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.simplefilter("ignore", UserWarning)  # That many classes have one photo.
-        fitted = LogisticRegression(C=strength, max_iter=150, tol=3e-4).fit((features - mean) / spread, labels)
+        solver = LogisticRegression(alpha=1 / strength, max_iter=150, tol=3e-4)
+        fitted = solver.fit((features - mean) / spread, labels)
     weights, offsets = fitted.coef_, fitted.intercept_
     if len(fitted.classes_) == 2:
         weights, offsets = np.r_[-weights, weights] / 2, np.r_[-offsets, offsets] / 2
@@ -46,7 +47,7 @@ def fit_linear(features: np.ndarray, labels: np.ndarray, classes: int, strength:
     return kernel, bias
 
 
-def loosened(attempt: Callable[[float], tuple[float, Fitted]]) -> tuple[Fitted, float]:
+def loosened[Fitted](attempt: Callable[[float], tuple[float, Fitted]]) -> tuple[Fitted, float]:
     """Loosen the regularisation for as long as `attempt`'s loss falls. Returns what it fitted, and the strength."""
     best: tuple[float, Fitted, float] | None = None
     for strength in STRENGTHS:

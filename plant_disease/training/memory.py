@@ -19,12 +19,12 @@ class Memory:
     held: np.ndarray  # Validation photos, which are never rehearsed, and show what an addition costs.
 
     @classmethod
-    def of(cls, photos: Photos, features: np.ndarray, classes: list[str]) -> "Memory":
+    def of(cls, photos: Photos, features: np.ndarray, classes: list[str]) -> Memory:
         rows = photos.changed(slot=np.arange(len(photos))).at_most(0, **KEPT).slot
         return cls(features[rows], photos.class_numbers(classes)[rows], photos.split[rows] == "val")
 
     @classmethod
-    def read(cls, folder: ModelFolder) -> "Memory":
+    def read(cls, folder: ModelFolder) -> Memory:
         if MEMORY not in folder.card.checksums:
             raise UserError(
                 f"{folder.path} holds no {MEMORY} to rehearse its classes from, as an earlier version wrote it. "
@@ -35,10 +35,10 @@ class Memory:
         with folder.opening(MEMORY), np.load(io.BytesIO(content), allow_pickle=False) as arrays:
             return cls(arrays["levels"] * arrays["step"] + arrays["lowest"], arrays["labels"], arrays["held"])
 
-    def __getitem__(self, rows: np.ndarray) -> "Memory":
+    def __getitem__(self, rows: np.ndarray) -> Memory:
         return Memory(*(values[rows] for values in vars(self).values()))
 
-    def __add__(self, other: "Memory") -> "Memory":
+    def __add__(self, other: Memory) -> Memory:
         return Memory(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
     def to_bytes(self) -> bytes:

@@ -102,7 +102,7 @@ class Stage:
     """Training that comes before a recipe's own. Its weights pass to each later stage, wherever they fit."""
 
     name: str
-    recipe: "Recipe"
+    recipe: Recipe
     model: str | None = None  # A preset, if not the run's own network.
     teaches: bool = False  # It starts afresh, and is the later stages' teacher instead.
     parent: str | None = None  # A model that a teacher starts from, in place of published weights.
@@ -150,7 +150,7 @@ class Recipe:
                 raise UserError(f"a blend takes shares above 0 of {', '.join(sorted(earlier))}; received {blend}")
             earlier |= {stage.name} if stage and not stage.teaches else set()
 
-    def changed(self, **changes: Any) -> "Recipe":
+    def changed(self, **changes: Any) -> Recipe:
         """With these fields changed, each in whichever group has it."""
         groups = {}
         for name in GROUPS:
