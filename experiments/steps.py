@@ -14,6 +14,7 @@ from experiments.common.one_loop import KERAS, OURS, TORCH, TORCH_HALF
 from experiments.common.processes import timed
 from experiments.common.results import Row, method, not_run
 from experiments.common.setting import Setting, run
+from plant_disease.training.engine import cpu_policy
 
 TABLE = "A training step, photos a second"
 NETWORKS = {"mobres-field": (224, 32), "mobres": (128, 4), "hfanet": (256, 8)}  # Size and batch.
@@ -26,7 +27,8 @@ def measured(loop: str, preset: str, size: int, batch: int) -> tuple[float, floa
 
 
 def steps(setting: Setting) -> Iterator[Row]:
-    torches = (TORCH, TORCH_HALF) if find_spec("torch") else ()
+    kinds = (TORCH,) if cpu_policy() == "float32" else (TORCH, TORCH_HALF)
+    torches = kinds if find_spec("torch") else ()
     for preset, (size, batch) in NETWORKS.items():
         name = f"{preset}, {size} px, batch {batch}"
         found = {loop: measured(loop, preset, size, batch) for loop in (OURS, KERAS, *torches)}
@@ -40,7 +42,8 @@ def steps(setting: Setting) -> Iterator[Row]:
     yield method(
         TABLE,
         "Adam and live batch norms, on random photos; the quickest of three warm steps. Plain Keras is float32 on "
-        "TensorFlow. PyTorch is eager and channels-last, with its fused Adam. The batches are small enough for all.",
+        "TensorFlow. PyTorch is eager and channels-last, with its fused Adam. The batches are small enough for all. "
+        "Ours and PyTorch use bfloat16 only where the processor has it.",
     )
 
 
