@@ -19,7 +19,7 @@ out = --out $(if $(value OUT),$(call word_of,OUT),$1)
 recipe = --recipe $(if $(value RECIPE),$(call word_of,RECIPE),$1)
 
 .DEFAULT_GOAL := help
-.PHONY: help explain test lint data export bench peers scale web train-hfanet train-hfanet-cpu train-mobres train-mobres-cpu train-field train-field-cpu $(EXPERIMENTS)
+.PHONY: help explain test lint data export bench peers scale web $(foreach model,hfanet mobres field,train-$(model) train-$(model)-cpu train-$(model)-gpu) $(EXPERIMENTS)
 
 help:
 	@echo 'make explain [IMAGE=leaf.jpg]   diagnose a photo and draw why'
@@ -27,6 +27,7 @@ help:
 	@echo 'make data                       download the public photo sets'
 	@echo 'make train-hfanet | train-mobres | train-field   [OUT= RECIPE= EPOCHS=]; want a GPU'
 	@echo 'make train-hfanet-cpu | train-mobres-cpu | train-field-cpu    what two cores can do'
+	@echo 'make train-hfanet-gpu | train-mobres-gpu | train-field-gpu    taught by DINOv2'
 	@echo 'make export [MODEL= FORMAT=savedmodel|litert|mediapipe|onnx|web QUANTIZE= OUT=]'
 	@echo 'make $(EXPERIMENTS)'
 	@echo 'make bench | peers | scale      time every interface, or only a folder beside other runtimes; measure memory on large inputs'
@@ -79,6 +80,15 @@ train-mobres-cpu: train-mobres
 
 train-hfanet-cpu: RECIPE ?= hfanet-cpu
 train-hfanet-cpu: train-hfanet
+
+train-mobres-gpu: RECIPE ?= mobres-gpu
+train-mobres-gpu: train-mobres
+
+train-hfanet-gpu: $(VENV)/train
+	$(TRAIN) --subset plantvillagedoc --from hfanet $(call recipe,hfanet-gpu) $(call out,runs/hfanet)
+
+train-field-gpu: $(VENV)/train
+	$(TRAIN) --from field $(call recipe,field-gpu) $(call out,runs/field)
 
 runs/field-teacher: | $(VENV)/train
 	$(TRAIN) --model dinov2 --recipe field-teacher --out $@

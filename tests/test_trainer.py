@@ -19,6 +19,7 @@ from plant_disease.training.cpu_layers import CPU_KERNELS, depthwise_conv
 from plant_disease.training.distil import Student
 from plant_disease.training.join import joined_head
 from plant_disease.training.linear import fit_linear
+from plant_disease.training.network import fed_size
 from plant_disease.training.optimizers import ConvMuon
 from plant_disease.training.recipe import Recipe
 from plant_disease.training.trainer import Trainer, photo_losses
@@ -152,6 +153,19 @@ def test_cells_are_taught_by_where_they_lie():
 
     assert pull(-own[:, 1:]) - pull(own[:, 1:]) == pytest.approx(2, abs=1e-3)
     assert (pull(own[:, :0:-1]) > pull(own[:, 1:]) + 0.01).all()
+
+
+def test_a_small_student_learns_cells_from_a_teacher_of_another_size_and_grid():
+    teacher, (photos, targets, weights) = Trained.of(ModelFolder(TINY)), batch()
+    card = teacher.card.with_options({"size": 16, "stride": 2, "widths": [8]})
+    recipe = PLAIN.changed(feature_weight=0.0, cell_weight=50.0, source_size=32)
+    assert fed_size(card, recipe.changed(source_size=48), teacher.card) == 48
+    assert fed_size(teacher.card, recipe.changed(source_size=48), teacher.card) == 32
+    keras.utils.set_random_seed(0)
+    pupil = Student(build(card), card, teacher, recipe.objective, KERAS_KERNELS)
+    pupil.prepare(recipe, 1e-2, 1, engines.find_engine())
+    losses = [pupil.train_on_batch(photos, targets, 0 * weights)[0] for _ in range(40)]
+    assert pupil.side > 1 and losses[-1] < 0.9 * losses[0], losses
 
 
 ON_TWO_DEVICES = """

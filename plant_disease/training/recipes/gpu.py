@@ -1,4 +1,4 @@
-"""The shipped models: minutes on a large GPU. Each fine-tunes DINOv2, which then teaches on every view."""
+"""For a large GPU. Each fine-tunes DINOv2, which then teaches on every view."""
 
 from plant_disease.training.recipe import Recipe, Stage
 from plant_disease.training.recipes.common import FIELD, TUNED
@@ -78,7 +78,7 @@ HFANET_GPU = taught(
     batch=64,
     mix=0.2,
     stages=(teacher(MIXED, 38400),),
-    about="The paper's network, input size and IACE, but not its recipe. From the result of hfanet-cpu, with Muon, "
+    about="The paper's network, input size and IACE, but not its recipe. From the earlier hfanet, with Muon, "
     "taught by a fine-tuned DINOv2-base. Smoothed cross-entropy, weighted sampling, random views, CutMix and pasted "
     "leaves stand in for focal loss and MACB.",
 )
