@@ -2,7 +2,7 @@
 
     make ablation SEEDS="0 1 2"
 
-Cost of a seed on two cores: about 12 minutes (quick), 80 (long); most of a day on a GPU (paper).
+Cost of a seed on two cores: about 12 minutes (quick), hours (long); most of a day on a GPU (paper).
 """
 
 from collections.abc import Iterator
@@ -43,10 +43,8 @@ def ablation(setting: Setting, mixed: Photos, lab: Photos) -> Iterator[Row]:
             yield gain(HFA, name, "over the row above", hits[-1], hits[-2])
     yield method(HFA, f"Each row adds to the one above, and is trained from scratch as the last is: {model.about}.")
     photos, options = budgets.mobres_photos(setting, lab), budgets.of(setting).mobres.options
-    alike = {"warm_head": False, "fix_statistics": False, "learning_rate": 1e-3, "pretrained_rate": None}
     models = {
-        name: budgets.mobres_run(setting, photos, None, options=options | {"paths": paths}, **alike)
-        for name, paths in PATHS.items()
+        name: budgets.mobres_run(setting, photos, options=options | {"paths": paths}) for name, paths in PATHS.items()
     }
     test, both = photos.side("test"), models["both paths"]
     for name, model in models.items():

@@ -2,7 +2,7 @@
 
     make baselines [A=... B=...]
 
-Cost on two cores: about 5 minutes (quick), 25 (long), with a last layer on frozen ImageNet features; a day on a GPU.
+Cost on two cores: about 5 minutes (quick: a last layer on frozen ImageNet features), hours (long); a day on a GPU.
 """
 
 from collections.abc import Iterator
@@ -17,7 +17,6 @@ from experiments.common.setting import Setting, run
 from plant_disease.datasets.cache import cached
 from plant_disease.datasets.photos import Photos
 from plant_disease.errors import WeightsError
-from plant_disease.training.recipes import RECIPES
 
 TABLE = "Mob-Res Table 1, comparison networks"
 
@@ -33,9 +32,11 @@ def hits(on_a: Learned, on_b: Learned, a: Photos, b: Photos) -> dict[str, np.nda
 
 def rival(setting: Setting, preset: str, photos: Photos) -> Learned:
     budget = budgets.of(setting)
-    if setting.small:
+    if budget.rival_photos < float("inf"):
         return last_layer(setting, photos.at_most(setting.seed, train=budget.rival_photos), preset, budget.rival_size)
-    return learn(setting, photos, preset, RECIPES["mobres-paper"])
+    return learn(
+        setting, photos, preset, budget.mobres.changed(options={"size": budget.rival_size} if setting.small else {})
+    )
 
 
 def baselines(setting: Setting, first: Photos, second: Photos) -> Iterator[Row]:

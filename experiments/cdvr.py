@@ -2,7 +2,7 @@
 
     make cdvr [A=... B=...]
 
-Cost: about 8 minutes on two cores (quick), 90 on one (long), hours on a GPU (paper). Expect far under the paper's 95%.
+Cost: about 8 minutes on two cores (quick), hours (long); hours on a GPU (paper). Expect far under the paper's 95%.
 """
 
 from collections.abc import Iterator

@@ -2,7 +2,7 @@
 
     make faithfulness
 
-Cost: about 8 minutes on two cores (quick); hours on a GPU (paper: more photos and two trained networks).
+Cost: about 20 minutes on two cores (quick); hours on a GPU (paper: more photos and two trained networks).
 Expect every method to beat the random map. The default picture is chosen on the validation table.
 """
 
@@ -20,6 +20,7 @@ from experiments.common import budgets
 from experiments.common.learn import at_size
 from experiments.common.results import Row, mean, method, not_run, save_figure, share
 from experiments.common.setting import Setting, run
+from experiments.common.tables import GAIN
 from plant_disease import load
 from plant_disease.datasets.photos import Photos
 from plant_disease.diagnosis.runner import prepare
@@ -34,7 +35,9 @@ from plant_disease.models.store import build
 from plant_disease.progress import track
 
 PAIRED_PHOTOS = 200
+LEAST_SIZE = 64  # At 32 px HFA-Net's last map is one cell, and points nowhere.
 COLUMNS = ("deletion AUC", "insertion AUC", "mean deletion confidence", "mean insertion confidence")
+NET = (-1, 1, 0, 0)  # Of the columns: insertion less deletion.
 
 
 def all_curves(
@@ -46,6 +49,11 @@ def all_curves(
         for i, path in enumerate(track(paths, "Curves", len(paths)))
     ]
     return {one: [curves[one] for curves in found] for one in found[0]}
+
+
+def areas_of(curves: list[np.ndarray]) -> np.ndarray:
+    """Photos by COLUMNS."""
+    return np.array([list(areas(both).values()) for both in np.array(curves)])
 
 
 def pointing(setting: Setting, folder: Path) -> Iterator[Row]:
@@ -89,14 +97,20 @@ def randomised(setting: Setting, paths: list[str]) -> Iterator[Row]:
 
 
 def with_and_without_iace(setting: Setting, photos: Photos, steps: int) -> Iterator[Row]:
-    table, photos = "HFA-Net Table 7", budgets.hfa_photos(setting, photos)
+    table, size = "HFA-Net Table 7", max(budgets.of(setting).hfa_size, LEAST_SIZE)
+    photos = budgets.hfa_photos(setting, photos, size)
     paths = list(photos.side("test").shuffled(setting.seed).path[:PAIRED_PHOTOS])
     for name, iace in {"without IACE": False, "with IACE": True}.items():
-        model = budgets.hfa_run(setting, photos, **budgets.hfa_switches(iace=iace))
-        curves = all_curves(model.folder(photos), paths, ["gradcam"], setting.seed, steps)["gradcam"]
-        values = np.array([list(areas(both).values()) for both in np.array(curves)])
+        model = budgets.hfa_run(setting, photos, **budgets.hfa_switches(iace=iace), size=size)
+        curves = all_curves(model.folder(photos), paths, ["gradcam"], setting.seed, steps)
+        values, control = (areas_of(curves[one]) for one in ("gradcam", "random"))
         yield from (mean(table, name, column, figures) for column, figures in zip(COLUMNS, values.T, strict=True))
-    yield method(table, f"Grad-CAM of two networks, each trained from scratch as the second is: {model.about}.")
+        yield mean(table, name, f"{GAIN} over a random map in insertion less deletion AUC", (values - control) @ NET)
+    yield method(
+        table,
+        f"Grad-CAM, of {size // 32} x {size // 32} cells where the paper's has 8 x 8. Each network was trained from "
+        f"scratch as the second was: {model.about}.",
+    )
 
 
 def faithfulness(setting: Setting, given: Photos) -> Iterator[Row]:
@@ -113,9 +127,7 @@ def faithfulness(setting: Setting, given: Photos) -> Iterator[Row]:
         found = setting.once(
             partial(all_curves, name, paths, methods, setting.seed, steps), table, methods, load(name).card.checksums
         )
-        scores = {
-            one: np.array([list(areas(both).values()) for both in np.array(curves)]) for one, curves in found.items()
-        }
+        scores = {one: areas_of(curves) for one, curves in found.items()}
         for one, values in scores.items():
             yield from (mean(table, one, column, figures) for column, figures in zip(COLUMNS, values.T, strict=True))
             if one != "gradcam":
@@ -123,7 +135,7 @@ def faithfulness(setting: Setting, given: Photos) -> Iterator[Row]:
                     table,
                     one,
                     "insertion less deletion AUC, over Grad-CAM",
-                    (values - scores["gradcam"])[:, :2] @ [-1, 1],
+                    (values - scores["gradcam"]) @ NET,
                 )
             for axes, curve, kind in zip(pair, np.mean(found[one], 0), ("deleted", "inserted"), strict=True):
                 axes.plot(np.linspace(0, 1, steps + 1), curve, "--" if one == "random" else "-", label=one)

@@ -40,7 +40,7 @@ def withheld(setting: Setting, photos: Photos) -> Iterator[Row]:
         recipe = recipe.changed(
             epochs=budgets.of(setting).mobres.length.epochs,
             epoch_photos=2 * (budgets.of(setting).mobres.length.epoch_photos or 0),
-            batch=32,
+            batch=budgets.of(setting).mobres.length.batch,
             pretrained_rate=4e-4,
             mix=0.0,
             fix_statistics=True,

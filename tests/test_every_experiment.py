@@ -72,7 +72,12 @@ def toy(monkeypatch):
         },
         bench: {"SMALL": 20, "LARGE": 4, "LARGE_SIZE": (640, 480), "REPEATS": 1, "WARM_MODELS": ["field"]},
         complexity: {"NETWORKS": {"HFA-Net": "hfanet"}},
-        faithfulness: {"METHODS": {"gradcam": METHODS["gradcam"]}, "QUICK": ["gradcam"], "ONE_PASS": ["gradcam"]},
+        faithfulness: {
+            "LEAST_SIZE": 32,
+            "METHODS": {"gradcam": METHODS["gradcam"]},
+            "QUICK": ["gradcam"],
+            "ONE_PASS": ["gradcam"],
+        },
         review: {"LEAST": 3, "held_out": lambda setting: [setting.photos("plantdoc")]},
         peers: {"ROUNDS": 1, "FOLDERS": {"small": "small"}},
         scale: {"CLASSES": 2, "COUNTS": (20, 22), "REQUESTS": 5},

@@ -20,9 +20,9 @@ class Budget:
     hfa: Recipe
     mobres: Recipe
     mobres_preset: str = "mobres-field"
-    rival_size: int = 128  # For a last layer on a frozen comparison network.
+    rival_size: int = 128  # For a comparison network.
     val: float = float("inf")  # Validation photos per data set and class.
-    rival_photos: float = float("inf")  # Training photos, likewise.
+    rival_photos: float = float("inf")  # Training photos, likewise. With a limit, only its last layer is trained.
 
     @property
     def mobres_size(self) -> int:
@@ -33,22 +33,17 @@ class Budget:
         return preset_card("hfanet", [], **self.hfa.options).size
 
 
-def on_a_cpu(
-    hfa_size: int, hfa_epochs: int, mobres_size: int, mobres_epochs: int, photos: int
-) -> tuple[Recipe, Recipe]:
-    hfa = RECIPES["hfanet-paper"].changed(epochs=hfa_epochs, optimizer="muon", learning_rate=3e-3, cosine=True)
-    mobres = RECIPES["tuned"].changed(
-        epochs=mobres_epochs, batch=32, learning_rate=3e-4, pretrained_rate=3e-4, patience=None
-    )
-    return (
-        hfa.changed(epoch_photos=photos, options={"size": hfa_size}),
-        mobres.changed(epoch_photos=photos, validation="plain", options={"size": mobres_size}),
-    )
+def briefer(size: int, epochs: int, photos: int, batch: int, recipe: Recipe) -> Recipe:
+    return recipe.changed(epochs=epochs, epoch_photos=photos, batch=batch, options={"size": size})
 
 
+HFA = RECIPES["hfanet-paper"].changed(optimizer="muon", learning_rate=3e-3, cosine=True)
+MOBRES = RECIPES["tuned"].changed(
+    pretrained_rate=None, patience=None, validation="plain", fix_statistics=False, warm_head=False
+)
 BUDGETS = {
-    "quick": Budget(*on_a_cpu(32, 4, 96, 2, 2400), val=10, rival_photos=50),
-    "long": Budget(*on_a_cpu(64, 10, 128, 8, 4000)),
+    "quick": Budget(briefer(32, 4, 2400, 32, HFA), briefer(96, 2, 2400, 32, MOBRES), val=10, rival_photos=50),
+    "long": Budget(briefer(64, 10, 4000, 32, HFA), briefer(128, 12, 4000, 32, MOBRES)),
     "paper": Budget(
         RECIPES["hfanet-paper"].changed(options={"size": 256}),
         RECIPES["mobres-paper"].changed(options={"size": 128}),

@@ -29,7 +29,7 @@ def over_seeds(results: pd.DataFrame) -> pd.DataFrame:
     joined = joined.assign(
         low=np.fmin(joined.low, joined.value - reach), high=np.fmax(joined.high, joined.value + reach)
     )
-    return joined.reset_index().merge(pd.read_csv(PAPER), "left", PLACE)
+    return joined.reset_index().merge(pd.read_csv(PAPER), "left", PLACE, validate="one_to_one")
 
 
 def number(value: float, places: int = 1) -> str:
