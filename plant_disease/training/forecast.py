@@ -19,6 +19,7 @@ from plant_disease.training.engine import find_engine
 from plant_disease.training.lessons import taught_photos
 from plant_disease.training.recipe import Recipe
 from plant_disease.training.recipes import cpu_recipe
+from plant_disease.training.refit import refit_photos
 from plant_disease.training.start import WARM_PHOTOS
 
 LONG_SECONDS = 15 * 60
@@ -56,7 +57,8 @@ def expected_seconds(photos: Photos, card: Card, recipe: Recipe) -> float:
         cropped = part.views.residual_crop and network.network_paths == ["residual"]
         cost = pass_cost(network.resized(part.views.residual_crop) if cropped else network)
         count = part.length.epoch_photos or len(macb_plan(train)[0] if part.draw.sampling == "macb" else train)
-        steps = min(WARM_PHOTOS, count) * cost if part.start.join else count * (PASSES * cost + teaching)
+        read = len(refit_photos(photos.side("train", ""), 0)) if part.start.refit else min(WARM_PHOTOS, count)
+        steps = read * cost if part.start.head_only else count * (PASSES * cost + teaching)
         total += part.length.epochs * (steps + val * cost)
         teaching = cost if teaches else teaching
     return total / convolution_rate(find_engine().policy.removeprefix("mixed_"))

@@ -1,29 +1,18 @@
 """One head for paths that were trained apart."""
 
-import time
 from collections.abc import Sequence
 
 import keras
 import numpy as np
 from scipy.optimize import minimize
 
-from plant_disease.datasets.photos import Photos
 from plant_disease.diagnosis.card import Card
 from plant_disease.models.blocks import last_maps
-from plant_disease.models.store import Trained, arrays
+from plant_disease.models.store import Trained
 from plant_disease.progress import log
-from plant_disease.training.batches import Batches
-from plant_disease.training.checkpoint import BEST, STATE, Checkpoint, Progress
-from plant_disease.training.engine import find_engine
 from plant_disease.training.linear import Linear, choose_linear, log_losses
-from plant_disease.training.start import keras_features
 
 Examples = tuple[np.ndarray, np.ndarray]  # Features and class numbers.
-
-
-def loss_and_accuracy(logits: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
-    loss = log_losses(logits.astype(float), labels).mean()
-    return float(loss), float(np.mean(logits.argmax(1) == labels))
 
 
 def joined_head(
@@ -40,7 +29,7 @@ def joined_head(
     heads = [*enumerate(fitted), *trained]
     logits = np.stack([unseen[path] @ kernel + bias for path, (kernel, bias) in heads], -1)
     even = np.full(len(heads), 1 / len(heads))
-    says = minimize(lambda say: loss_and_accuracy(logits @ say, val[1])[0], even, bounds=[(0, 2)] * len(heads)).x
+    says = minimize(lambda say: log_losses(logits @ say, val[1]).mean(), even, bounds=[(0, 2)] * len(heads)).x
     kernel, bias = np.zeros((ends[-1], classes), np.float32), np.zeros(classes, np.float32)
     for say, (path, layer) in zip(says, heads, strict=True):
         kernel[ends[path] - widths[path] : ends[path]] += say * layer[0]
@@ -58,20 +47,9 @@ def trained_heads(card: Card, parents: Sequence[Trained]) -> list[tuple[int, Lin
     ]
 
 
-def join_paths(
-    network: keras.Model, card: Card, parents: Sequence[Trained], train: Photos, val: Photos, checkpoint: Checkpoint
-) -> None:
-    if checkpoint.has(STATE):
-        return
-    began, engine = time.monotonic(), find_engine()
-    seen, unseen = (Batches(photos, card, 4) for photos in (train, val))
-    sides = [(keras_features(network, batches), batches.labels) for batches in (seen, unseen)]
+def joined(network: keras.Model, card: Card, parents: Sequence[Trained], train: Examples, val: Examples) -> Linear:
     widths = [grid.shape[-1] for grid in last_maps(network)]
-    (kernel, bias), says = joined_head(sides[0], sides[1], widths, len(card.classes), trained_heads(card, parents))
-    network.get_layer("logits").set_weights([kernel, bias])
-    scores = [score for features, labels in sides for score in loss_and_accuracy(features @ kernel + bias, labels)]
-    row = {"epoch": 1.0} | dict(zip(("loss", "accuracy", "val_loss", "val_accuracy"), scores, strict=True))
+    layer, says = joined_head(train, val, widths, len(card.classes), trained_heads(card, parents))
     weighed = ", ".join(f"{path} {say:.2f}" for path, say in zip(card.network_paths, says, strict=True))
-    log.info(f"Joined the paths ({weighed}): validation {row['val_accuracy']:.1%}")
-    for name in (BEST, STATE) if engine.host == 0 else ():
-        checkpoint.save(name, arrays(network), Progress(0, time.monotonic() - began, engine.describe(), [row]))
+    log.info(f"Joined the paths: {weighed}")
+    return layer

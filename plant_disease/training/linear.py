@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import log_softmax
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import ThreadpoolController
@@ -16,6 +17,7 @@ from plant_disease.datasets.split import families
 
 STRENGTHS = (0.003, 0.01, 0.03, 0.1, 0.3)  # One over the penalty: larger is less regularised.
 RULED_OUT = -30  # Added to a logit, it leaves the class no probability to speak of.
+SHRINKAGE = 0.67  # Of a discriminant's covariance, towards a sphere.
 FOLDS = 5
 ENOUGH_VALIDATION = 100  # With fewer validation photos, the training photos take turns at being held out.
 
@@ -29,14 +31,24 @@ def one_blas_thread() -> Any:
 
 
 def fit_linear(features: np.ndarray, labels: np.ndarray, classes: int, strength: float) -> Linear:
-    """Logistic regression on standardised features, with the standardisation folded into the kernel and bias."""
+    return layer_from(LogisticRegression(alpha=1 / strength, max_iter=150, tol=3e-4), features, labels, classes)
+
+
+def fit_discriminant(features: np.ndarray, labels: np.ndarray, classes: int) -> Linear:
+    """From each class's mean and one covariance, with every class as likely as any other."""
+    found = len(set(labels))
+    solver = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=SHRINKAGE, priors=np.full(found, 1 / found))
+    return layer_from(solver, features, labels, classes)
+
+
+def layer_from(solver: Any, features: np.ndarray, labels: np.ndarray, classes: int) -> Linear:
+    """Fitted on standardised features, with the standardisation folded into the kernel and bias."""
     mean, spread = features.mean(0), features.std(0)
     # Nearly dead features must not be blown up, nor differences that storing the weights in float16 would swamp.
     spread = spread + max(0.1 * spread.mean(), 0.01 * np.abs(mean).mean(), 1e-4)
     with warnings.catch_warnings(), one_blas_thread():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.simplefilter("ignore", UserWarning)  # That many classes have one photo.
-        solver = LogisticRegression(alpha=1 / strength, max_iter=150, tol=3e-4)
         fitted = solver.fit((features - mean) / spread, labels)
     weights, offsets = fitted.coef_, fitted.intercept_
     if len(fitted.classes_) == 2:

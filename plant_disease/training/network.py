@@ -16,7 +16,7 @@ from plant_disease.training.checkpoint import STATE, Checkpoint
 from plant_disease.training.distil import Learner, Student
 from plant_disease.training.engine import Engine, find_engine
 from plant_disease.training.fit import Run
-from plant_disease.training.join import join_paths
+from plant_disease.training.last_head import fit_last_head
 from plant_disease.training.recipe import Recipe
 from plant_disease.training.start import few_of, starting_weights, warm_head
 from plant_disease.training.trainer import Trainer
@@ -38,8 +38,10 @@ def train_network(
     with engine.precision():
         network = build(card)
         all_trained, has_head = starting_weights(network, card, parents, recipe.start.pretrained)
-        if recipe.start.join:
-            join_paths(network, card, parents, few_of(train, seed), val, checkpoint)
+        if recipe.start.refit and not (has_head or recipe.start.join):
+            raise UserError("refit needs a trained head: a stage's, or that of a --from model with these classes")
+        if recipe.start.head_only:
+            fit_last_head(network, card, recipe.start, parents, photos, checkpoint, seed)
             return arrays(network)
         if recipe.start.warm_head and all_trained and not has_head and not checkpoint.has(STATE):
             warm_head(network, Batches(few_of(train, seed), card, recipe.length.batch))

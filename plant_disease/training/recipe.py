@@ -42,6 +42,11 @@ class Start:
     freeze_up_to: str | None = None
     blend: dict[str, float] = field(default_factory=dict)  # Shares of earlier stages, and of PARENT.
     join: bool = False  # In place of any steps, fit one head for paths that were trained apart.
+    refit: bool = False  # In place of any steps, mix the head with ones that are fitted on unchanged photos.
+
+    @property
+    def head_only(self) -> bool:
+        return self.join or self.refit
 
 
 @dataclass(frozen=True)
@@ -112,9 +117,9 @@ class Stage:
             not re.fullmatch(r"[\w-]+", self.name)
             or self.name == PARENT
             or self.recipe.stages
-            or self.recipe.start.join
+            or self.recipe.start.head_only
         ):
-            raise UserError(f"a stage needs a one-word name, and has no stages or join; received {self.name!r}")
+            raise UserError(f"a stage needs a one-word name, and has no stages, join or refit; received {self.name!r}")
         if self.parent and not self.teaches:
             raise UserError(f"only a stage that teaches has a parent of its own; {self.name!r} does not teach")
 

@@ -37,14 +37,13 @@ BOTH_PATHS = TAUGHT.changed(
     augment=0.6,
     paste=0.3,
 )
-FIELD_CPU = FIELD_STAGE.changed(  # The last stage only blends: any further step loses on web photos.
+FIELD_CPU = FIELD_STAGE.changed(  # The last stage takes no steps: any further one loses on web photos.
     blend={"from": 0.22, "192px": 0.58, "both": 0.2},
     epochs=1,
-    epoch_photos=32,
-    learning_rate=0.0,
-    pretrained_rate=None,
+    refit=True,
     about="From the earlier field model. It learned all sources in stages, with SigLIP's features as a teacher, and "
-    "its weights are a mean of those stages' and the first ones.",
+    "its weights are a mean of those stages' and the first ones. Its head is then mixed with a linear discriminant and "
+    "a logistic regression.",
     stages=(
         mobilenet_at(160, FIELD_STAGE, epochs=4, pretrained_rate=3e-4, final_rate=0.5),
         mobilenet_at(192, TAUGHT, epochs=11, pretrained_rate=2.5e-4, final_rate=0.15),
