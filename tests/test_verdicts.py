@@ -37,7 +37,7 @@ SPOILS = {
         ([0.6, 0.4, 0, 0], 0, False, ("unsure", "low_confidence")),
         ([0.6, 0, 0.4, 0], 0, False, ("unsure", "low_confidence")),
         ([0.9, 0.1, 0, 0], 0.6, False, ("unsure", "unknown_plant")),
-        ([0.1, 0, 0.9, 0], 0, False, ("unsure", "unknown_plant")),
+        ([0.03, 0, 0.97, 0], 0, False, ("unsure", "unknown_plant")),
         ([0.1, 0, 0, 0.9], 0.6, False, ("not_a_leaf", None)),
         ([0.1, 0, 0, 0.9], 0, True, ("unsure", "poor_photo")),
         ([0.9, 0.1, 0, 0], 0, True, ("unsure", "poor_photo")),
@@ -47,6 +47,14 @@ def test_reasons(row, novelty, poor, wanted, crop):
     judge = Judge(CARD)
     (verdict,), (reason,) = judge.rule(judge.within(np.array([row]), crop), np.array([novelty]), poor)
     assert (VERDICTS[verdict], REASONS[reason]) == wanted
+
+
+@given(st.floats(0.06, 0.49))
+def test_a_named_crop_gives_the_best_guess_over_a_doubtful_other_plant_but_no_diagnosis(rust):
+    judge = Judge(replace(CARD, min_confidence=0.5))
+    shown = judge.within(np.array([[0, rust, 1 - rust, 0]]), "Bean")
+    assert shown[0] == pytest.approx([0, rust, 0, 0])
+    assert VERDICTS[judge.verdicts(shown, np.zeros(1))[0]] == "unsure"
 
 
 @pytest.mark.parametrize("flaw", SPOILS)

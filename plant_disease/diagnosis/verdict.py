@@ -13,7 +13,7 @@ VERDICTS = ("diagnosed", "unsure", "not_a_leaf")
 DIAGNOSED, UNSURE, NOT_A_LEAF = range(3)
 REASONS = (None, "low_confidence", "unknown_plant", "poor_photo", "photos_disagree")  # For being unsure.
 LOW_CONFIDENCE, UNKNOWN_PLANT, POOR_PHOTO, PHOTOS_DISAGREE = range(1, 5)
-OTHER_CROPS = 0.1  # What is left of the other crops' probability once the user has named one.
+OTHER_CROPS = 0.05  # What is left of the other crops' probability once the user has named one.
 
 
 class Judge:
@@ -52,15 +52,17 @@ class Judge:
         return self.rule(probabilities, novelty, poor, blemish)[0]
 
     def within(self, probabilities: Any, crop: str | None, xp: Any = np) -> Any:
-        """Rows limited to one crop's classes, if one is named. A row whose best class is no known plant stays as it is.
+        """Rows limited to one crop's classes, if one is named.
 
         The other crops keep a little weight, unshown, so a photo that looks nothing like the crop gets a low
         confidence. With one class for the crop they keep it all: its name tells nothing of its health.
+        A row stays as it is if its best class is no leaf, or an unknown plant that would lead at that little weight.
         """
         if not crop:
             return probabilities
         own = self.crops == crop
         weight = np.where(own | ~self.known, 1, OTHER_CROPS if own.sum() > 1 else 1)
         total = xp.sum(probabilities * weight, axis=1, keepdims=True)
-        known = xp.take(self.known.astype(np.int32), xp.argmax(probabilities, axis=1)) > 0
+        best = xp.argmax(probabilities * np.where(self.leaf & ~self.known, OTHER_CROPS, 1), axis=1)
+        known = xp.take(self.known.astype(np.int32), best) > 0
         return xp.where(known[:, None], (probabilities + 1e-30) * own.astype(np.float32) / total, probabilities)
