@@ -15,7 +15,8 @@ from plant_disease.export.flatbuffer import FUSED, KIND, Graph, Operator, activa
 from plant_disease.export.rounding import main_directions, rounded
 from plant_disease.progress import log
 
-PHOTOS, CHECKED = 48, 16  # To fit on, and others to check on.
+PHOTOS, CHECKED = 48, 16  # To fit on, and the fewest others to check on.
+MOST_CHECKED = 80  # On few, one odd photo can rule out a quicker graph.
 MAX_GAP = 0.07  # From the backbone's features, as a share of their length. Up to this, close calls catch the errors.
 HEADROOM = 1.2  # Over the largest value seen: clipping costs far more than coarser steps do.
 LANES = 16  # Channels that are computed at a time. With fewer, int8 gains nothing.
@@ -32,11 +33,11 @@ def quick_backbone(backbone: bytes, card: Card, paths: Sequence[str]) -> bytes |
     """None with too few photos, no convolutions to gain on, or features that stray too far from the backbone's."""
     if len(paths) < PHOTOS + CHECKED or not convolutions(Graph(backbone)):
         return None
-    chosen = np.random.default_rng(0).permutation(paths)[: PHOTOS + CHECKED].tolist()
+    chosen = np.random.default_rng(0).permutation(paths)[: PHOTOS + MOST_CHECKED].tolist()
     photos = [one for one in read_each(chosen, card.size, np.asarray, "Quantising") if isinstance(one, np.ndarray)]
-    if len(photos) < PHOTOS:
+    if len(photos) <= PHOTOS:
         return None
-    checked, fitted = photos[:CHECKED], [prepare(pixels, card) for pixels in photos[CHECKED:]]
+    fitted, checked = [prepare(pixels, card) for pixels in photos[:PHOTOS]], photos[PHOTOS:]
     tries = map(partial(narrowed, backbone, watch(backbone, fitted)), LOST)
     source = next((one for one in tries if gap(one, backbone, card, checked) < 0.75 * MAX_GAP), backbone)
     del tries  # And with it the patches, before more are taken.
