@@ -50,3 +50,10 @@ def test_a_refit_changes_the_head_alone(classes, tmp_path):
     assert after.folder.read("weights.safetensors") == before.folder.read("weights.safetensors")
     assert not np.allclose(after.head.kernel, before.head.kernel)
     assert after.card.training.steps == 0 and after.card.scores["crop/test"].accuracy > 0.9
+
+
+@pytest.mark.parametrize("repeats", [1, 5])
+def test_a_refit_is_refused_where_no_class_varies(repeats):
+    features = np.tile(np.eye(3, dtype=np.float32), (repeats, 1))
+    with pytest.raises(UserError, match="several photos"):
+        refitted_head((features[:3], np.zeros(3)), features, features.argmax(1))

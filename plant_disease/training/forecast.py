@@ -50,6 +50,7 @@ def expected_seconds(photos: Photos, card: Card, recipe: Recipe) -> float:
     unsplit = photos.side("").shuffled(0)
     train = np.r_[photos.side("train").label, unsplit.label[: round(SHARES[0] * len(unsplit))]]
     val, total, teaching = (photos.split == "val").sum() + SHARES[1] * len(unsplit), 0.0, 0.0
+    refitted = len(refit_photos(photos.side("train", "").changed(split="train"), 0))
     parts = [(stage.card(card), stage.recipe, stage.teaches) for stage in recipe.stages]
     for preset in {part.objective.lessons for _, part, _ in [*parts, (card, recipe, False)]} - {None}:
         total += len(taught_photos(photos.side("train", ""))) * pass_cost(preset_card(str(preset), card.classes))
@@ -57,7 +58,7 @@ def expected_seconds(photos: Photos, card: Card, recipe: Recipe) -> float:
         cropped = part.views.residual_crop and network.network_paths == ["residual"]
         cost = pass_cost(network.resized(part.views.residual_crop) if cropped else network)
         count = part.length.epoch_photos or len(macb_plan(train)[0] if part.draw.sampling == "macb" else train)
-        read = len(refit_photos(photos.side("train", ""), 0)) if part.start.refit else min(WARM_PHOTOS, count)
+        read = refitted if part.start.refit else min(WARM_PHOTOS, count)
         steps = read * cost if part.start.head_only else count * (PASSES * cost + teaching)
         total += part.length.epochs * (steps + val * cost)
         teaching = cost if teaches else teaching

@@ -3,6 +3,7 @@
 import numpy as np
 
 from plant_disease.datasets.photos import LAB, Photos
+from plant_disease.errors import UserError
 from plant_disease.training.linear import Linear, fit_discriminant, fit_linear
 
 LAB_PHOTOS = 60  # Of a class. More would drown its field photos.
@@ -21,6 +22,8 @@ def refitted_head(trained: Linear, features: np.ndarray, labels: np.ndarray) -> 
     The new heads are more often right on the training sources, and the trained one on others, so it keeps half.
     """
     classes = len(trained[1])
+    if len(np.unique(features, axis=0)) <= len(set(labels)):
+        raise UserError("refit needs several photos of a class that the network tells apart")
     heads = trained, fit_discriminant(features, labels, classes), fit_linear(features, labels, classes, STRENGTH)
     spreads = np.array([(features @ kernel + bias).std(1).mean() for kernel, bias in heads])
     says = (SHARES / spreads * spreads[0]).astype(np.float32)
