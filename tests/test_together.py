@@ -117,3 +117,8 @@ def test_photos_that_disagree_get_each_ones_answer(tmp_path, capsys):
     client, files = TestClient(create_app(model)), [("photo", (str(path), path.read_bytes())) for path in paths]
     assert client.post("/diagnose", files=files).json() == found.to_dict()
     assert client.post("/view", files=files).json()["answer"] == found.to_dict()
+
+
+def test_a_plant_that_looks_unknown_is_not_counted_as_a_healthy_leaf_of_the_named_crop():
+    maybe_weed = np.array([0.25, 0.1, 0.01, 0.01, 0.62, 0.01])
+    assert answer([WELL, WELL, maybe_weed], crop="Bean")[0] == "unknown_plant"

@@ -50,11 +50,21 @@ def test_reasons(row, novelty, poor, wanted, crop):
 
 
 @given(st.floats(0.06, 0.49))
-def test_a_named_crop_gives_the_best_guess_over_a_doubtful_other_plant_but_no_diagnosis(rust):
-    judge = Judge(replace(CARD, min_confidence=0.5))
-    shown = judge.within(np.array([[0, rust, 1 - rust, 0]]), "Bean")
+def test_a_named_crop_gives_the_guess_for_a_doubtful_other_plant(rust):
+    judge = Judge(CARD)
+    rows = np.array([[0, rust, 1 - rust, 0]])
+    shown = judge.within(rows, "Bean")
     assert shown[0] == pytest.approx([0, rust, 0, 0])
-    assert VERDICTS[judge.verdicts(shown, np.zeros(1))[0]] == "unsure"
+    assert REASONS[judge.rule(shown, judge.strangeness(rows, np.zeros(1)))[1][0]] == "unknown_plant"
+
+
+def test_naming_the_crop_does_not_make_another_plant_known(field, leaf, monkeypatch):
+    bias = np.zeros(len(field.classes), np.float32)
+    bias[[field.classes.index(label) for label in ("Other_plant", "Tomato___healthy")]] = 10, 9.5
+    monkeypatch.setattr(field, "head", replace(field.head, kernel=0 * field.head.kernel, bias=bias))
+    monkeypatch.setattr(field.judge, "max_novelty", np.float32(4))
+    found = field.diagnose(leaf, "tomato")
+    assert (found.label, found.reason) == ("Tomato___healthy", "unknown_plant")
 
 
 @pytest.mark.parametrize("flaw", SPOILS)

@@ -127,9 +127,10 @@ class Diagnoser:
         """Each photo's own answer."""
         if top < 1 or not observations:
             raise UserError(f"a diagnosis needs a photo, and top of at least 1; received {len(observations)} and {top}")
-        logits, *doubts = self.evidence(observations)
-        each = self.judge.within(self.head.probabilities(logits), crop)
-        rows = zip(observations, logits, each, *self.judge.rule(each, *doubts), strict=True)
+        logits, novelty, *doubts = self.evidence(observations)
+        probabilities = self.head.probabilities(logits)
+        each, novelty = self.judge.within(probabilities, crop), self.judge.strangeness(probabilities, novelty)
+        rows = zip(observations, logits, each, *self.judge.rule(each, novelty, *doubts), strict=True)
         return [self.worded(*row, crop, top) for row in rows]
 
     def diagnosis_of(self, observations: Sequence[Observation], crop: str | None, top: int) -> Diagnosis:

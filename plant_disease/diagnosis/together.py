@@ -42,8 +42,9 @@ def join(
     crop: str | None,
 ) -> Joint:
     """The arrays have a row per photo, and no copies."""
-    each = judge.within(head.probabilities(logits), crop)
-    verdicts, reasons = judge.rule(each, novelty, poor, blemish)
+    probabilities = head.probabilities(logits)
+    each = judge.within(probabilities, crop)
+    verdicts, reasons = judge.rule(each, judge.strangeness(probabilities, novelty), poor, blemish)
     leaves, nobody = verdicts != NOT_A_LEAF, np.zeros(len(each), bool)
     counted = leaves & (reasons <= LOW_CONFIDENCE)
     strange, sickness = reasons == UNKNOWN_PLANT, each[:, judge.sick].sum(1)

@@ -51,6 +51,11 @@ class Judge:
     def verdicts(self, probabilities: np.ndarray, novelty: np.ndarray, poor: Any = False, blemish: Any = 0) -> Any:
         return self.rule(probabilities, novelty, poor, blemish)[0]
 
+    def strangeness(self, probabilities: Any, novelty: Any, xp: Any = np) -> Any:
+        """The novelty for `rule` on rows from `within`: a plant that looks unknown stays so, whatever crop is named."""
+        other = xp.take((self.leaf & ~self.known).astype(np.int32), xp.argmax(probabilities, axis=1)) > 0
+        return xp.where(other, self.max_novelty + 1, novelty)
+
     def within(self, probabilities: Any, crop: str | None, xp: Any = np) -> Any:
         """Rows limited to one crop's classes, if one is named.
 

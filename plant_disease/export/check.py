@@ -56,7 +56,8 @@ def compare(run: Run, draft: Draft, body: keras.Model, photos: list[Image.Image]
         wanted = head.probabilities(head.logits(features))
         poor = judge.poor(quality(pixels, photo.size if form.resizes else None, card.iace))
         each = np.concatenate([judge.within(wanted, crop) for crop in crops])
-        verdict, reason = judge.rule(each, head.novelty(features), poor, blemish_of(head, judge, grids, features[0]))
+        novelty = judge.strangeness(wanted, head.novelty(features))
+        verdict, reason = judge.rule(each, novelty, poor, blemish_of(head, judge, grids, features[0]))
         heat = GRADCAM.maps(grids, head.kernel[:, best], card.size)[0].clip(0)
         heat = focused(heat, tint_of(prepare(pixels, card)) * judge.sick[best])
         judges, maps = "verdict" in got, "heatmap" in got

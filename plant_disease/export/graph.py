@@ -82,7 +82,7 @@ def serving_function(folder: ModelFolder, body: keras.Model, form: Format) -> An
         blemish = blemishes(head, judge, head.logits(region_features(grids, TF), TF), TF)
         novelty, flaws, blemish = (
             tf.reshape(tf.tile(value[:, None], (1, len(crops))), (-1,))
-            for value in (head.novelty(features, TF), flaw, blemish)
+            for value in (judge.strangeness(probabilities, head.novelty(features, TF), TF), flaw, blemish)
         )
         verdict, reason = (
             tf.reshape(value, (-1, len(crops)))
