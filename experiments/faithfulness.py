@@ -2,7 +2,7 @@
 
     make faithfulness
 
-Cost: about 20 minutes on two cores (quick); hours on a GPU (paper: more photos and two trained networks).
+Cost: over an hour on one slow core (quick); hours on a GPU (paper: more photos and two trained networks).
 Expect every method to beat the random map. The default picture is chosen on the validation table.
 """
 
