@@ -39,22 +39,28 @@ def quick_backbone(backbone: bytes, card: Card, paths: Sequence[str]) -> bytes |
         return None
     fitted, checked = [prepare(pixels, card) for pixels in photos[:PHOTOS]], photos[PHOTOS:]
     tries = map(partial(narrowed, backbone, watch(backbone, fitted)), LOST)
-    source = next((one for one in tries if gap(one, backbone, card, checked) < 0.75 * MAX_GAP), backbone)
+    wanted = path_features(backbone, card, checked)
+
+    def gap(changed: bytes) -> float:
+        """Of the path whose features moved most."""
+        pairs = zip(path_features(changed, card, checked), wanted, strict=True)
+        gaps = [np.linalg.norm(got - own, axis=1) / (np.linalg.norm(own, axis=1) + 1e-30) for got, own in pairs]
+        return float(np.mean(gaps, 1).max())
+
+    source = next((one for one in tries if gap(one) < 0.75 * MAX_GAP), backbone)
     del tries  # And with it the patches, before more are taken.
     quick = Quantiser(source, watch(source, fitted)).packed()
-    if (found := gap(quick, backbone, card, checked)) < MAX_GAP:
+    if (found := gap(quick)) < MAX_GAP:
         return quick
     log.info(f"This model will run in float: int8 moves its features by {found:.1%}, and the limit is {MAX_GAP:.0%}.")
     return None
 
 
-def gap(changed: bytes, backbone: bytes, card: Card, photos: Sequence[np.ndarray]) -> float:
-    """Of the path whose features moved most."""
-    runners, gaps = (Runner(changed, card), Runner(backbone, card)), []
-    for pixels in photos:
-        pairs = zip(*([grid.mean((0, 1)) for grid in runner.maps(pixels)] for runner in runners), strict=True)
-        gaps.append([np.linalg.norm(got - wanted) / (np.linalg.norm(wanted) + 1e-30) for got, wanted in pairs])
-    return float(np.mean(gaps, 0).max())
+def path_features(backbone: bytes, card: Card, photos: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """For each path, a row a photo."""
+    runner = Runner(backbone, card)
+    rows = ([grid.mean((0, 1)) for grid in runner.maps(pixels)] for pixels in photos)
+    return [np.array(path) for path in zip(*rows, strict=True)]
 
 
 def convolutions(graph: Graph) -> list[Operator]:
